@@ -1,0 +1,214 @@
+"""Every setting with its default, the paper's base model; and recipes, which change them."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from importlib import resources
+from pathlib import Path
+from typing import Any, ClassVar, Literal, get_args, get_origin
+
+from nmt_cli.errors import NmtError
+
+PAD, UNK, BOS, EOS = range(4)
+MAX_POSITIONS = 1024  # pieces in a sentence, with its end token
+MAX_BEAM_SIZE = 256
+
+Settings = dict[str, Any]  # by dotted key, such as "model.layers"
+
+
+def _between(default: Any, least: float, most: float = math.inf) -> Any:
+    return field(default=default, metadata={"range": (least, most)})
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A table of a recipe, which checks its values against their types and ranges."""
+
+    name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if wanted := _unmet(value, setting.type, *setting.metadata.get("range", (0, math.inf))):
+                raise NmtError(f"{self.name}.{setting.name} must be {wanted}, not {value!r}.")
+
+
+def _unmet(value: Any, kind: Any, least: float, most: float) -> str | None:
+    """What `value` should have been, if it is not."""
+    if get_origin(kind) is Literal:
+        return None if value in get_args(kind) else f"one of {', '.join(get_args(kind))}"
+    allowed = (int,) if kind is int else (int, float)
+    if type(value) in allowed and least <= value <= most and abs(value) < 2**63:
+        return None
+    span = f"from {least:,} to {most:,}" if most < math.inf else f"of {least:,} or more"
+    return f"a {'whole ' if kind is int else ''}number {span}"
+
+
+@dataclass(frozen=True)
+class ModelConfig(_Table):
+    name = "model"
+
+    layers: int = _between(6, 1, 256)
+    encoder_layers: int = _between(0, 0, 256)  # 0: as `layers`
+    decoder_layers: int = _between(0, 0, 256)
+    d_model: int = _between(512, 2, 16_384)
+    d_ff: int = _between(2048, 1, 65_536)
+    heads: int = _between(8, 1, 256)
+    d_k: int = _between(0, 0, 16_384)  # 0: d_model / heads
+    d_v: int = _between(0, 0, 16_384)
+    dropout: float = _between(0.1, 0, 0.9)
+    norm: Literal["post", "pre"] = "post"
+    activation: Literal["relu", "gelu", "swish"] = "relu"
+    positions: Literal["sinusoidal", "learned"] = "sinusoidal"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.d_model % self.heads and not (self.d_k and self.d_v):
+            raise NmtError(
+                f"model.heads ({self.heads}) does not divide model.d_model ({self.d_model}).\n"
+                "Change one of them, or set model.d_k and model.d_v."
+            )
+        per_head = self.d_model // self.heads
+        implied = {"encoder_layers": self.layers, "decoder_layers": self.layers}
+        for key, value in (implied | {"d_k": per_head, "d_v": per_head}).items():
+            object.__setattr__(self, key, getattr(self, key) or value)
+
+
+@dataclass(frozen=True)
+class TrainConfig(_Table):
+    name = "train"
+
+    steps: int = 100_000  # 0: no bound
+    minutes: float = 0
+    seed: int = 1
+    tokens_per_update: int = _between(25_000, 1, 100_000_000)
+    max_tokens: int = _between(4096, 1)
+    label_smoothing: float = _between(0.1, 0, 0.9)
+    optimizer: Literal["adam", "muon"] = "adam"
+    beta1: float = _between(0.9, 0, 0.9999)
+    beta2: float = _between(0.98, 0, 0.9999)
+    epsilon: float = _between(1e-9, 1e-30, 1)
+    weight_decay: float = 0
+    clip_norm: float = 0  # 0: no clipping
+    schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"
+    learning_rate: float = 0  # at the peak; 0: the paper's (d_model * warmup_steps) ** -0.5
+    warmup_steps: int = _between(4000, 1)  # of the inverse_sqrt schedule
+    checkpoint_every: int = 1500  # updates; 0: spread evenly over the run
+    average_last: int = _between(5, 1)
+    patience: int = 0  # checkpoints without a better score; 0: never stop early
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.steps and not self.minutes:
+            raise NmtError("Training would never end: set train.steps or train.minutes.")
+
+
+@dataclass(frozen=True)
+class DecodeConfig(_Table):
+    name = "decode"
+
+    beam_size: int = _between(4, 1, MAX_BEAM_SIZE)
+    alpha: float = _between(0.6, 0, 10)
+    length_penalty: Literal["gnmt", "power"] = "gnmt"
+    min_length: int = _between(1, 0, MAX_POSITIONS - 1)
+    max_length: int = _between(0, 0, MAX_POSITIONS - 1)  # 0: the source's length + 50
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.max_length < self.min_length:
+            raise NmtError(
+                f"The least length ({self.min_length}) is above the greatest ({self.max_length})."
+            )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: ModelConfig = field(default_factory=ModelConfig)
+    train: TrainConfig = field(default_factory=TrainConfig)
+    decode: DecodeConfig = field(default_factory=DecodeConfig)
+
+    @staticmethod
+    def from_settings(settings: Settings) -> "Recipe":
+        tables: dict[str, dict[str, Any]] = {"model": {}, "train": {}, "decode": {}}
+        _check_keys(settings)
+        for key, value in settings.items():
+            table, name = key.split(".")
+            tables[table][name] = value
+        return Recipe(
+            ModelConfig(**tables["model"]),
+            TrainConfig(**tables["train"]),
+            DecodeConfig(**tables["decode"]),
+        )
+
+    def settings(self) -> Settings:
+        return flatten(asdict(self))
+
+
+def flatten(tables: Mapping[str, Any]) -> Settings:
+    settings = {}
+    for name, table in tables.items():
+        if isinstance(table, dict):
+            settings |= {f"{name}.{key}": value for key, value in table.items()}
+        else:
+            settings[name] = table
+    return settings
+
+
+def differences(before: Settings, after: Settings) -> dict[str, str]:
+    """For each key whose value changed, a phrase that says how."""
+    changed = [key for key in before if before[key] != after[key]]
+    return {key: f"{key} is {after[key]}, not {before[key]}" for key in changed}
+
+
+def built_in_recipes() -> list[str]:
+    files = resources.files("nmt_cli.recipes").iterdir()
+    return sorted(file.name.removesuffix(".toml") for file in files if file.name.endswith(".toml"))
+
+
+def read_recipe(name: str, folder: Path = Path(), extended_by: tuple[Path, ...] = ()) -> Settings:
+    """The settings of a built-in recipe or a file, on top of those of the recipe it extends."""
+    path = folder / name
+    if name in built_in_recipes():
+        path = Path(str(resources.files("nmt_cli.recipes") / f"{name}.toml"))
+    if not path.is_file():
+        known = ", ".join(["auto", *built_in_recipes()])
+        raise NmtError(f"There is no recipe {path}. Name a TOML file, or one of: {known}.")
+    if path.resolve() in extended_by:
+        raise NmtError(f"{path} extends itself, directly or through other recipes.")
+    try:
+        settings = flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        parent = settings.pop("extends", None)
+        _check_keys(settings)
+    except UnicodeError:
+        raise NmtError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError, NmtError) as error:
+        raise NmtError(f"{path}: {error}") from None
+    if parent is None:
+        return settings
+    return read_recipe(str(parent), path.parent, (*extended_by, path.resolve())) | settings
+
+
+def parse_overrides(assignments: Iterable[str]) -> Settings:
+    """Reads KEY=VALUE, where the value is TOML or a bare word."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise NmtError(f"--set takes KEY=VALUE, such as model.layers=2, not '{assignment}'.")
+        try:
+            settings[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key] = text
+    _check_keys(settings)
+    return settings
+
+
+def _check_keys(settings: Settings) -> None:
+    known = list(Recipe().settings())
+    for key in settings:
+        if key not in known:
+            misplaced = [other for other in known if other.split(".")[1] == key.split(".")[-1]]
+            nearest = misplaced or difflib.get_close_matches(key, known, n=1, cutoff=0)
+            raise NmtError(f"There is no setting {key}. Did you mean {nearest[0]}?")

@@ -1,0 +1,47 @@
+"""Where to compute, and in which precision."""
+
+import re
+from dataclasses import dataclass
+
+import torch
+
+from nmt_cli.errors import NmtError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What the user asked for; "auto" and None leave the choice to us."""
+
+    device: str = "auto"
+    precision: str = "auto"
+    threads: int | None = None
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", name):
+        raise NmtError(f"There is no device '{name}'. Choose auto, cpu, cuda, cuda:N or mps.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise NmtError(f"Cannot use {name}: torch sees {count} CUDA devices. Try --device cpu.")
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise NmtError("Cannot use mps: torch sees no Apple GPU. Try --device cpu.")
+    return device
+
+
+def fastest_float(device: torch.device) -> str:
+    """The narrowest floating-point type that `device` multiplies in hardware."""
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp16"
+    instructions = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    return "bf16" if instructions.get("avx512_bf16") or instructions.get("amx_bf16") else "fp32"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception of its own; the CPU's allocator and MPS raise RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        phrase in str(error) for phrase in ("can't allocate memory", "out of memory", "bad_alloc")
+    )

@@ -1,0 +1,90 @@
+"""Section 3: the encoder and the decoder."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from nmt_cli.config import PAD, ModelConfig
+from nmt_cli.model.attention import Attend, KeysValues, padded
+from nmt_cli.model.embedding import Embedding
+from nmt_cli.model.layers import DecoderLayer, EncoderLayer
+
+
+class Transformer(nn.Module):
+    """Ends at hidden states: the logits are their product with `embedding.weight`."""
+
+    def __init__(self, config: ModelConfig, vocab_size: int) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding = Embedding(config, vocab_size)
+        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.encoder_norm = _final_norm(config)
+        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        self.decoder_norm = _final_norm(config)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        """Hidden states for whole sentences: [sentences, positions], padded on the right."""
+        to_source = padded((source != PAD).unsqueeze(1))
+        to_target = [padded(causal=True)] * len(self.decoder)
+        memory = self.encode(source, positions_of(source), to_source)
+        return self.decode(target, positions_of(target), self.project(memory), to_target, to_source)
+
+    def encode(self, source: Tensor, positions: Tensor, to_source: Attend) -> Tensor:
+        x = self.embedding(source, positions)
+        for layer in self.encoder:
+            x = layer(x, to_source)
+        return self.encoder_norm(x)
+
+    def project(self, memory: Tensor) -> list[KeysValues]:
+        """The source as each decoder layer attends to it."""
+        layers: list[Any] = list(self.decoder)
+        return [layer.source_attention.sublayer.project(memory) for layer in layers]
+
+    def decode(
+        self,
+        target: Tensor,
+        positions: Tensor,
+        source: Sequence[KeysValues],
+        to_target: Sequence[Attend],
+        to_source: Attend,
+    ) -> Tensor:
+        """`to_target` has an entry for each layer, since each may hold a cache of its own."""
+        x = self.embedding(target, positions)
+        for layer, keys_values, attend in zip(self.decoder, source, to_target, strict=True):
+            x = layer(x, keys_values, attend, to_source)
+        return self.decoder_norm(x)
+
+    def initialize(self) -> Self:
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                nn.init.xavier_uniform_(module.weight)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
+        for table in self.embedding.parameters():
+            nn.init.normal_(table, std=self.config.d_model**-0.5)
+        return self
+
+    @classmethod
+    def from_weights(cls, config: ModelConfig, weights: dict[str, Tensor]) -> Self:
+        """A model for inference that shares `weights` instead of copying them."""
+        with torch.device("meta"):
+            model = cls(config, len(weights["embedding.weight"]))
+        model.load_state_dict(weights, assign=True)
+        return model.to(model.embedding.weight.device).eval()
+
+    def swap(self, kind: type[nn.Module], replace: Callable[[Any], nn.Module]) -> None:
+        """Exchanges every part of one kind, which is how a fast path gets in."""
+        for parent in list(self.modules()):
+            for name, child in parent.named_children():
+                if isinstance(child, kind):
+                    setattr(parent, name, replace(child))
+
+
+def positions_of(sentences: Tensor) -> Tensor:
+    return torch.arange(sentences.shape[1], device=sentences.device)
+
+
+def _final_norm(config: ModelConfig) -> nn.Module:
+    return nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()

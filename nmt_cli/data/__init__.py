@@ -1,0 +1,1 @@
+"""Corpora, cleaning, the vocabulary, prepared data and batch plans."""

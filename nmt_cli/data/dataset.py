@@ -1,0 +1,99 @@
+"""Prepared data: a folder with the vocabulary, memory-mapped piece ids and held-out text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from nmt_cli.config import EOS, PAD
+from nmt_cli.data.languages import Languages
+from nmt_cli.data.text import read_lines
+from nmt_cli.data.vocabulary import Vocabulary
+from nmt_cli.errors import NmtError
+from nmt_cli.storage import Format, check_digests, reading
+
+DATA_FORMAT = Format("nmt data", 1, "data.json")
+IDS_FILE, LENGTHS_FILE = "train.ids", "train.lengths"
+DROPPED_FILE = "dropped.jsonl"
+LENGTH_TYPE = np.dtype("<u2")
+
+
+def id_type(vocab_size: int) -> np.dtype:
+    return np.dtype("<u2" if vocab_size <= 1 << 16 else "<u4")
+
+
+@dataclass(frozen=True)
+class EncodedPairs:
+    """Each pair's source and then its target, back to back; every sentence ends in EOS."""
+
+    ids: np.ndarray
+    lengths: np.ndarray  # [pairs, 2]
+
+    @staticmethod
+    def of(pairs: Sequence[tuple[list[int], list[int]]], vocab_size: int) -> "EncodedPairs":
+        sentences = [[*side, EOS] for pair in pairs for side in pair]
+        ids = np.fromiter(chain.from_iterable(sentences), id_type(vocab_size))
+        return EncodedPairs(ids, np.fromiter(map(len, sentences), LENGTH_TYPE).reshape(-1, 2))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return self.lengths.sum(axis=1, dtype=np.int64).cumsum()
+
+    def padded(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sources and the targets of these pairs, each as [pairs, longest]."""
+        source_lengths, target_lengths = self.lengths[pairs].astype(np.int64).T
+        target_starts = self._ends[pairs] - target_lengths
+        sources = self._gather(target_starts - source_lengths, source_lengths)
+        return sources, self._gather(target_starts, target_lengths)
+
+    def _gather(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        steps = np.arange(lengths.max())
+        ids = self.ids.take(starts[:, None] + steps, mode="clip").astype(np.int64)
+        return np.where(steps < lengths[:, None], ids, PAD)
+
+
+class Dataset:
+    """An opened folder of prepared data."""
+
+    def __init__(self, folder: Path) -> None:
+        if not DATA_FORMAT.is_in(folder):
+            raise NmtError(f"{folder} is not prepared data. Make some with nmt preprocess.")
+        self.folder = folder
+        header = DATA_FORMAT.read(folder)
+        with reading(folder / DATA_FORMAT.header):
+            self.languages = Languages(*header["languages"])
+            self.summary = dict(header["summary"])
+            self.request = dict(header["request"])
+            self.digests = dict(header["digests"])
+        self.vocabulary = Vocabulary.load(folder)
+
+    def describe(self) -> str:
+        summary = self.summary
+        dropped = [f"{count:,} {reason}" for reason, count in summary["dropped"].items() if count]
+        return (
+            f"Read {summary['read']:,} pairs and kept {summary['kept']:,}"
+            + (f"; dropped {', '.join(dropped)} (see {self.folder / DROPPED_FILE})" * bool(dropped))
+            + f".\nTraining {summary['train']:,}, validation {summary['valid']:,}, "
+            f"test {summary['test']:,}; vocabulary of {summary['vocab_size']:,} pieces."
+        )
+
+    def verify(self) -> None:
+        check_digests(self.folder, self.digests)
+
+    @cached_property
+    def train(self) -> EncodedPairs:
+        self.verify()
+        ids = np.memmap(self.folder / IDS_FILE, id_type(len(self.vocabulary)), mode="r")
+        lengths = np.fromfile(self.folder / LENGTHS_FILE, LENGTH_TYPE)
+        return EncodedPairs(np.asarray(ids), lengths.reshape(-1, 2))
+
+    def text(self, split: str) -> tuple[list[str], list[str]]:
+        """The sources and the references of "valid" or "test"."""
+        source, target = (self.folder / f"{split}.{language}" for language in self.languages)
+        return list(read_lines(source)), list(read_lines(target))

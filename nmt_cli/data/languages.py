@@ -1,0 +1,29 @@
+"""Language pairs as users write them: en-de, en-zh_CN, pt-BR-en."""
+
+import re
+from typing import NamedTuple
+
+from nmt_cli.errors import NmtError
+
+_SUBTAGS = r"(?:-(?:[A-Z]\w+|\d{3}))*"
+_PAIR = re.compile(rf"(\w+{_SUBTAGS})-(\w+{_SUBTAGS})", re.ASCII)
+
+
+class Languages(NamedTuple):
+    source: str
+    target: str
+
+    @staticmethod
+    def parse(text: str) -> "Languages":
+        match = _PAIR.fullmatch(text)
+        if not match or match[1].lower() == match[2].lower():
+            raise NmtError(f"'{text}' is not a pair of two languages, such as en-de or en-zh_CN.")
+        return Languages(match[1], match[2])
+
+    def __str__(self) -> str:
+        return f"{self.source}-{self.target}"
+
+
+def base_language(tag: str) -> str:
+    """The tag without its case, script or region: zh-CN is zh."""
+    return re.split(r"[-_]", tag)[0].lower()

@@ -1,0 +1,200 @@
+"""From corpora to a folder of prepared data."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt_cli.data.cleaning import Sieve
+from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.dataset import (
+    DATA_FORMAT,
+    DROPPED_FILE,
+    IDS_FILE,
+    LENGTHS_FILE,
+    Dataset,
+    EncodedPairs,
+)
+from nmt_cli.data.languages import Languages
+from nmt_cli.data.text import is_blank, write_lines
+from nmt_cli.data.vocabulary import Vocabulary, learn_vocabulary, suitable_size
+from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.storage import check_replaceable, digest, digests_of, new_folder
+
+_VOCABULARY_SAMPLE = 1_000_000  # pairs
+_CHUNK = 20_000  # pairs encoded at once
+
+Sides = tuple[list[str], list[str]]
+
+
+@dataclass(frozen=True)
+class DataRequest:
+    languages: Languages
+    train: tuple[Corpus, ...]
+    valid: Corpus | None = None
+    test: Corpus | None = None
+    vocab_size: int | None = None
+    vocabulary: Vocabulary | None = None  # to use instead of learning one
+    keep: tuple[str, ...] = ()
+
+    def files(self) -> list[Path]:
+        corpora = filter(None, (*self.train, self.valid, self.test))
+        return [file for corpus in corpora for file in corpus.files]
+
+    def identity(self) -> dict[str, Any]:
+        """By option, all that decides the result; so that the same request is not done twice."""
+
+        def content(*corpora: Corpus | None) -> list[str]:
+            return [
+                f"{corpus.encoding} {digest(file) if file.is_file() else os.urandom(8).hex()}"
+                for corpus in filter(None, corpora)
+                for file in corpus.files
+            ]
+
+        return {
+            "--languages": str(self.languages),
+            "--train": content(*self.train),
+            "--valid": content(self.valid),
+            "--test": content(self.test),
+            "--vocab-size": self.vocab_size,
+            "--vocab-from": self.vocabulary.digest if self.vocabulary else None,
+            "--keep": sorted(set(self.keep)),
+        }
+
+
+def prepare(
+    request: DataRequest,
+    output: Path,
+    force: bool = False,
+    threads: int | None = None,
+    reporter: Reporter = SILENT,
+) -> Dataset:
+    identity = request.identity()
+    if not force and DATA_FORMAT.is_in(output):
+        return _prepared_before(output, identity, reporter)
+    check_replaceable(output, force, request.files())
+    with new_folder(output) as folder:
+        with (
+            (folder / DROPPED_FILE).open("w", encoding="utf-8", errors="backslashreplace") as log,
+            closing(Sieve(request.train, request.keep, folder, log)) as sieve,
+        ):
+            summary = _fill(folder, request, sieve, threads or os.cpu_count() or 1, reporter)
+        digests = digests_of(folder)
+        del digests[DROPPED_FILE]  # a report, which the user may edit or delete
+        header = {"languages": request.languages, "summary": summary}
+        DATA_FORMAT.write(folder, header | {"request": identity, "digests": digests})
+    return Dataset(output)
+
+
+def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter) -> Dataset:
+    advice = "Choose another folder, or replace it with --force."
+    try:
+        dataset = Dataset(folder)
+        dataset.verify()
+    except DamagedError as error:
+        raise DamagedError(error.fault, advice) from None
+    if changed := [
+        option for option in identity if dataset.request.get(option) != identity[option]
+    ]:
+        raise NmtError(f"{folder} was prepared with a different {' and '.join(changed)}.\n{advice}")
+    reporter.note(f"{folder} is already prepared from these corpora.")
+    return dataset
+
+
+def _fill(
+    folder: Path, request: DataRequest, sieve: Sieve, threads: int, reporter: Reporter
+) -> dict[str, Any]:
+    valid, test = _read_sides(request.valid), _read_sides(request.test)
+    sieve.fill(reporter)
+    training = sieve.sift(valid[0] + test[0])
+    if not request.valid and training.any():
+        held_out = sieve.hold_out(training, count=int(np.clip(training.sum() // 20, 1, 1000)))
+        training &= ~held_out
+        pairs = list(sieve.pairs(held_out))
+        valid = [pair.source for pair in pairs], [pair.target for pair in pairs]
+    _require_pairs(int(training.sum()), sieve)
+    for split, sides in (("valid", valid), ("test", test)):
+        for language, lines in zip(request.languages, sides, strict=True):
+            if lines:
+                write_lines(folder / f"{split}.{language}", lines)
+
+    vocabulary = request.vocabulary or _learn(
+        sieve, training, request.vocab_size, threads, reporter
+    )
+    vocabulary.save(folder)
+    tokens, pair_count = np.zeros(2, np.int64), 0
+    with (folder / IDS_FILE).open("wb") as ids, (folder / LENGTHS_FILE).open("wb") as lengths:
+        for chunk in _encode(sieve, training, vocabulary, threads, reporter):
+            ids.write(chunk.ids.tobytes())
+            lengths.write(chunk.lengths.tobytes())
+            tokens += chunk.lengths.sum(axis=0, dtype=np.int64)
+            pair_count += len(chunk)
+    _require_pairs(pair_count, sieve)
+    return {
+        "read": sieve.read,
+        "kept": sieve.read - sum(sieve.dropped.values()),
+        "dropped": sieve.dropped,
+        "train": pair_count,
+        "valid": len(valid[0]),
+        "test": len(test[0]),
+        "vocab_size": len(vocabulary),
+        "source_tokens": int(tokens[0]),
+        "target_tokens": int(tokens[1]),
+    }
+
+
+def _read_sides(corpus: Corpus | None) -> Sides:
+    """Validation and test sets are not cleaned, so that scores compare with other people's."""
+    pairs = list(corpus or ())
+    if corpus and all(is_blank(pair.source) or is_blank(pair.target) for pair in pairs):
+        raise NmtError(f"{corpus.name} holds no sentence pairs.")
+    return [pair.source for pair in pairs], [pair.target for pair in pairs]
+
+
+def _require_pairs(count: int, sieve: Sieve) -> None:
+    if not count:
+        dropped = [f"{n:,} dropped as {reason}" for reason, n in sieve.dropped.items() if n]
+        if held_out := sieve.read - sum(sieve.dropped.values()):
+            dropped.append(f"{held_out:,} held out for validation")
+        raise NmtError(
+            f"No pairs are left to train on: {', '.join([f'{sieve.read:,} read', *dropped])}.\n"
+            "Give more text, or switch a filter off with --keep REASON."
+        )
+
+
+def _learn(
+    sieve: Sieve, training: np.ndarray, size: int | None, threads: int, reporter: Reporter
+) -> Vocabulary:
+    sampled = np.random.default_rng(0).random(len(training)) < _VOCABULARY_SAMPLE / training.sum()
+    pairs = sieve.pairs(training & sampled)
+    sample = [side for pair in pairs for side in (pair.source, pair.target)]
+    size = size or suitable_size(sample, sieve.characters)
+    reporter.note(f"Learning a vocabulary of {size:,} pieces.")
+    vocabulary = learn_vocabulary(sample, size, threads)
+    if len(vocabulary) < size:
+        reporter.note(f"The corpus is small, so the vocabulary shrank to {len(vocabulary):,}.")
+    return vocabulary
+
+
+def _encode(
+    sieve: Sieve, training: np.ndarray, vocabulary: Vocabulary, threads: int, reporter: Reporter
+) -> Iterator[EncodedPairs]:
+    pairs, done, total = sieve.pairs(training), 0, int(training.sum())
+    while chunk := list(islice(pairs, _CHUNK)):
+        sources = vocabulary.encode([pair.source for pair in chunk], threads)
+        targets = vocabulary.encode([pair.target for pair in chunk], threads)
+        fitting = []
+        for pair, source, target in zip(chunk, sources, targets, strict=True):
+            if max(len(source), len(target)) > sieve.max_pieces:
+                sieve.drop(pair, "too_long")
+            else:
+                fitting.append((source, target))
+        yield EncodedPairs.of(fitting, len(vocabulary))
+        done += len(chunk)
+        reporter.progress("Encoding", done, total)

@@ -1,0 +1,52 @@
+"""A stream of lines in windows: large for sorting by length, yet never kept waiting."""
+
+import threading
+from collections.abc import Iterator
+from itertools import islice
+from queue import Empty, Queue
+
+WINDOW_LINES = 8192
+_WINDOW_CHARACTERS = 2_000_000
+_READ_AHEAD = 256  # lines
+_PATIENCE = 0.005  # seconds of silence after which a pipe's writer is taken to wait for us
+
+
+def file_windows(lines: Iterator[str]) -> Iterator[list[str]]:
+    for first in lines:
+        window, characters = [first], len(first)
+        for line in islice(lines, WINDOW_LINES - 1):
+            window.append(line)
+            if (characters := characters + len(line)) > _WINDOW_CHARACTERS:
+                break
+        yield window
+
+
+def pipe_windows(lines: Iterator[str]) -> Iterator[list[str]]:
+    """A window also ends when no more input is there, so that a co-process gets its answer."""
+    queue: Queue[str | Exception] = Queue(_READ_AHEAD)
+
+    def read() -> None:
+        try:
+            for line in lines:
+                queue.put(line)
+            queue.put(StopIteration())
+        except Exception as error:
+            queue.put(error)
+
+    ending: list[Exception] = []
+
+    def burst() -> Iterator[str]:
+        item = queue.get()
+        while isinstance(item, str):
+            yield item
+            try:
+                item = queue.get(timeout=_PATIENCE)
+            except Empty:
+                return
+        ending.append(item)
+
+    threading.Thread(target=read, daemon=True).start()
+    while not ending:
+        yield from file_windows(burst())
+    if not isinstance(ending[0], StopIteration):
+        raise ending[0]

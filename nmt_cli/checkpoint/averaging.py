@@ -1,0 +1,62 @@
+"""One model from the mean of several checkpoints' weights (section 6.1)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Model
+from nmt_cli.checkpoint.run_folder import Run, find_model
+from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
+from nmt_cli.config import differences, flatten
+from nmt_cli.errors import NmtError
+from nmt_cli.reporting import SILENT, Reporter
+
+
+def select_checkpoints(
+    paths: Sequence[Path], last: int | None = None, reporter: Reporter = SILENT
+) -> list[Path]:
+    """The folders to average, by step: a run's last few, or the checkpoints that are named."""
+    if len(paths) == 1 and (run := Run.find(paths[0], reporter)):
+        checkpoints = run.checkpoints()
+        # Those that a signal saved would make the result depend on when the run was stopped.
+        checkpoints = [each for each in checkpoints if each.validation] or checkpoints
+        count = last or (checkpoints[-1].state.recipe.train.average_last if checkpoints else 1)
+        folders = [checkpoint.folder for checkpoint in run.intact(checkpoints, count)]
+    else:
+        if runs := [path for path in paths if not MODEL_FORMAT.is_in(path) and Run.find(path)]:
+            raise NmtError(f"{runs[0]} is a run. Name one run by itself, or else checkpoints.")
+        folders = sorted((find_model(path) for path in paths), key=_step)[-(last or len(paths)) :]
+    if last and len(folders) < last:
+        reporter.warn(
+            f"There are only {len(folders)} checkpoints to average, not {last}. "
+            "A run keeps more with a higher train.average_last."
+        )
+    return folders
+
+
+def average(folders: Sequence[Path]) -> Model:
+    """Holds one checkpoint at a time, and sums in double precision."""
+    first = Model.load(folders[0])
+    sums = {name: tensor.to(torch.float64) for name, tensor in first.weights.items()}
+    for folder in folders[1:]:
+        model = Model.load(folder)
+        if mismatch := _mismatch(first, model):
+            raise NmtError(f"{folder} cannot be averaged with {folders[0]}: {mismatch}.")
+        for name, tensor in model.weights.items():
+            sums[name] += tensor
+    weights = {name: (total / len(folders)).float() for name, total in sums.items()}
+    return replace(first, weights=weights)
+
+
+def _mismatch(first: Model, other: Model) -> str:
+    if other.vocabulary.digest != first.vocabulary.digest:
+        return "their vocabularies differ"
+    changed = differences(*(flatten({"model": asdict(each.config)}) for each in (first, other)))
+    changed.pop("model.dropout", None)
+    return "; ".join(changed.values())
+
+
+def _step(folder: Path) -> int:
+    return Checkpoint.open(folder).state.step if CHECKPOINT_FORMAT.is_in(folder) else 0

@@ -1,0 +1,166 @@
+"""A training run on disk: its checkpoints and its log."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from nmt_cli.checkpoint.model_folder import MODEL_FORMAT
+from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
+from nmt_cli.data.text import write_lines
+from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.storage import (
+    Format,
+    check_replaceable,
+    locked,
+    new_folder,
+    remove_folder,
+    remove_leftovers,
+    writing,
+)
+
+RUN_FORMAT = Format("nmt run", 1, "run.json")
+_KEEP_AT_LEAST = 5
+
+
+class Run:
+    """Each checkpoint holds its own score, so there is no pointer to the best to go stale."""
+
+    def __init__(self, folder: Path, reporter: Reporter = SILENT) -> None:
+        self.folder = folder
+        self._reporter = reporter
+        self._checkpoints = folder / "checkpoints"
+        self._log = folder / "log.jsonl"
+
+    @staticmethod
+    def find(path: Path, reporter: Reporter = SILENT) -> "Run | None":
+        """The run that `path` is, or that `nmt run` left in it."""
+        for folder in (path, path / "run"):
+            if RUN_FORMAT.is_in(folder):
+                RUN_FORMAT.read(folder)
+                return Run(folder, reporter)
+        return None
+
+    @contextmanager
+    def claim(self, force: bool, inputs: Sequence[Path]) -> Iterator[None]:
+        """Makes the folder if need be, and keeps other commands from writing it."""
+        if force or not RUN_FORMAT.is_in(self.folder):
+            check_replaceable(self.folder, force, inputs)
+            if RUN_FORMAT.is_in(self.folder):
+                with locked(self.folder / ".lock", self.folder):
+                    pass  # not even --force replaces a run that is going
+            with new_folder(self.folder) as draft:
+                RUN_FORMAT.write(draft, {})
+        RUN_FORMAT.read(self.folder)
+        with locked(self.folder / ".lock", self.folder):
+            with writing(self.folder):
+                remove_leftovers(self._checkpoints)
+            yield
+
+    def checkpoint_folder(self, step: int) -> Path:
+        return self._checkpoints / f"step-{step:07d}"
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """Oldest first. One whose header cannot be read is reported and left out."""
+        found = []
+        for folder in self._folders():
+            try:
+                found.append(Checkpoint.open(folder))
+            except DamagedError as error:
+                self._pass_over(folder, error)
+        return found
+
+    def intact(self, checkpoints: Sequence[Checkpoint], count: int) -> list[Checkpoint]:
+        """The last `count` of these whose model is undamaged."""
+        found: list[Checkpoint] = []
+        for checkpoint in reversed(checkpoints):
+            try:
+                if len(found) < count:
+                    checkpoint.verify(with_optimizer=False)
+                    found.insert(0, checkpoint)
+            except DamagedError as error:
+                self._pass_over(checkpoint.folder, error)
+        if not found:
+            raise NmtError(f"{self.folder} has no usable checkpoint yet. Let nmt train make one.")
+        return found
+
+    def best(self) -> Checkpoint:
+        return self.intact(_by_merit(self.checkpoints()), 1)[0]
+
+    def resume_point(self) -> Checkpoint | None:
+        """The newest whole checkpoint. Sets damaged later ones aside, and cuts the log back."""
+        damaged, found = [], None
+        for folder in reversed(self._folders()):
+            try:
+                checkpoint = Checkpoint.open(folder)
+                checkpoint.verify()
+            except DamagedError as error:
+                self._pass_over(folder, error)
+                damaged.append(folder)
+            else:
+                found = checkpoint
+                break
+        if damaged and not found:
+            raise NmtError(
+                f"Every checkpoint in {self.folder} is damaged. Start anew with --force."
+            )
+        with writing(self.folder):
+            for folder in damaged:
+                aside = folder.with_name(f"damaged-{folder.name}")
+                if aside.exists():
+                    remove_folder(aside)
+                folder.rename(aside)
+        step = found.state.step if found else 0
+        write_lines(self._log, [json.dumps(entry) for entry in self.log() if entry["step"] <= step])
+        return found
+
+    def prune(self, average_last: int) -> None:
+        """Keeps what averaging needs, the best, and what a damaged newest would fall back on."""
+        checkpoints = self.checkpoints()
+        validated = [checkpoint for checkpoint in checkpoints if checkpoint.validation]
+        keep = validated[-max(average_last, _KEEP_AT_LEAST) :] + checkpoints[-2:]
+        keep += _by_merit(validated)[-1:] + _by_merit(validated[:-1])[-1:]
+        with writing(self.folder):
+            for checkpoint in checkpoints:
+                if checkpoint not in keep:
+                    remove_folder(checkpoint.folder)
+
+    def log(self) -> list[dict[str, Any]]:
+        entries = []
+        for line in self._log.read_bytes().split(b"\n") if self._log.exists() else ():
+            with suppress(ValueError, KeyError, TypeError):  # a kill can tear the last line
+                entry = json.loads(line)
+                entries.append(entry | {"step": int(entry["step"])})
+        return entries
+
+    def append_to_log(self, entry: dict[str, Any]) -> None:
+        with writing(self._log), self._log.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
+
+    def _folders(self) -> list[Path]:
+        steps = {path: path.name.removeprefix("step-") for path in self._checkpoints.glob("step-*")}
+        return sorted(
+            (path for path in steps if steps[path].isdecimal()), key=lambda p: int(steps[p])
+        )
+
+    def _pass_over(self, folder: Path, error: DamagedError) -> None:
+        self._reporter.warn(f"Passing over {folder.name}: {error.fault}")
+
+
+def _by_merit(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
+    return sorted(checkpoints, key=lambda each: each.validation.merit() if each.validation else ())
+
+
+def find_model(path: Path, reporter: Reporter = SILENT) -> Path:
+    """The model folder that `path` is or, for a run, the best that it holds."""
+    for folder in (path, path / "model"):
+        if MODEL_FORMAT.is_in(folder):
+            if CHECKPOINT_FORMAT.is_in(folder):
+                Checkpoint.open(folder).verify(with_optimizer=False)
+            return folder
+    if run := Run.find(path, reporter):
+        return run.best().folder
+    problem = "holds no model" if path.exists() else "does not exist"
+    raise NmtError(f"{path} {problem}. Name a model folder, a checkpoint or a run.")

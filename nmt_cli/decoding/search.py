@@ -1,0 +1,90 @@
+"""Beam search (section 6.1). Each sentence stops by itself, so its batch does not matter."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nmt_cli.config import BOS, EOS, MAX_POSITIONS, DecodeConfig
+
+EXTRA_LENGTH = 50
+
+
+class Candidates(NamedTuple):
+    """For each hypothesis, its best pieces other than EOS, in any order, and then EOS."""
+
+    log_probs: np.ndarray  # [sentences, hypotheses, beam size + 1]
+    pieces: np.ndarray
+
+
+class Stepper(Protocol):
+    """A model at work on one batch: all that the search sees of it."""
+
+    def step(self, pieces: np.ndarray) -> Candidates:
+        """Feeds each hypothesis its newest piece: [sentences, 1] at first, then beam-wide."""
+
+    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        """Keeps these sentences, whose hypotheses go on from `parents`: [kept, beam size]."""
+
+
+class Hypothesis(NamedTuple):
+    pieces: list[int]  # without EOS
+    score: float  # log-probability over the length penalty
+
+
+def length_penalty(length: np.ndarray | int, config: DecodeConfig) -> np.ndarray | float:
+    """`length` counts the end token."""
+    return ((5 + length) / 6 if config.length_penalty == "gnmt" else length) ** config.alpha
+
+
+def length_limit(source_length: int, config: DecodeConfig) -> int:
+    """The most pieces in a translation; neither length counts the end token."""
+    usual = min(source_length + EXTRA_LENGTH, MAX_POSITIONS - 1)
+    return config.max_length or max(usual, config.min_length)
+
+
+def beam_search(stepper: Stepper, limits: np.ndarray, config: DecodeConfig) -> list[Hypothesis]:
+    """The best translation of each sentence, with at most `limits` pieces.
+
+    A hypothesis that ends holds its place in the beam for that step, so a beam of one is greedy.
+    """
+    best_pieces: list[list[int]] = [[] for _ in limits]
+    best_scores = np.full(len(limits), -np.inf)
+    sentences = np.arange(len(limits))  # those that are still open
+    log_probs = np.zeros((len(limits), 1), np.float32)
+    history = np.full((len(limits), 1, 1), BOS)  # [sentences, hypotheses, BOS and pieces]
+    for length in range(limits.max() + 1):
+        candidates = stepper.step(history[:, :, -1])
+        totals = log_probs[:, :, None] + candidates.log_probs
+        totals[limits[sentences] == length, :, :-1] = -np.inf
+        if length < config.min_length:
+            totals[:, :, -1] = -np.inf
+        log_probs, pieces, parents = _best_of(totals, candidates.pieces, config.beam_size)
+
+        rows = np.arange(len(sentences))
+        ended = np.where(pieces == EOS, log_probs, -np.inf)
+        first = ended.argmax(axis=1)
+        scores = ended[rows, first] / length_penalty(length + 1, config)
+        for row in np.flatnonzero(scores > best_scores[sentences]):
+            best_scores[sentences[row]] = scores[row]
+            best_pieces[sentences[row]] = history[row, parents[row, first[row]], 1:].tolist()
+        log_probs[pieces == EOS] = -np.inf
+
+        # Log-probabilities only fall, so nothing can score more than this at any length.
+        bound = log_probs.max(axis=1) / length_penalty(limits[sentences] + 1, config)
+        rows = np.flatnonzero(bound > best_scores[sentences])
+        if not len(rows):
+            break
+        sentences, log_probs, parents = sentences[rows], log_probs[rows], parents[rows]
+        history = np.concatenate([history[rows[:, None], parents], pieces[rows, :, None]], axis=2)
+        stepper.reorder(rows, parents)
+    return list(map(Hypothesis, best_pieces, best_scores.tolist()))
+
+
+def _best_of(
+    totals: np.ndarray, pieces: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sentence's best extensions: their log-probabilities, pieces and parents."""
+    rows = np.arange(len(totals))[:, None]
+    flat = totals.reshape(len(totals), -1)
+    chosen = np.argsort(-flat, axis=1, kind="stable")[:, :count]
+    return flat[rows, chosen], pieces.reshape(flat.shape)[rows, chosen], chosen // totals.shape[2]

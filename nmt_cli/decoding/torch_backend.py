@@ -1,0 +1,115 @@
+"""Decoding in plain torch, on any device: the reference for the faster back ends."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, pad
+
+from nmt_cli.config import EOS, PAD
+from nmt_cli.decoding.search import Candidates, Stepper
+from nmt_cli.model import Transformer
+from nmt_cli.model.attention import Attend, KeysValues, padded
+from nmt_cli.model.transformer import positions_of
+
+
+class TorchBackend:
+    def __init__(self, model: Transformer, banned: Sequence[int]) -> None:
+        self.model = model
+        self.device = model.embedding.weight.device
+        self.not_candidates = torch.tensor([*banned, EOS], device=self.device)
+        # Cache slots in a batch: sentences × beam size × steps.
+        self.slots_per_batch = 1 << (15 if self.device.type == "cpu" else 18)
+
+    def start(self, sources: Sequence[Sequence[int]], beam_size: int, steps: int) -> Stepper:
+        source = pad_sentences(sources, len(sources), max(map(len, sources)))
+        return TorchStepper(self, source.to(self.device), beam_size, steps)
+
+    def encode(self, source: Tensor) -> tuple[list[KeysValues], Tensor]:
+        """What the decoder attends to, and where that is not padding."""
+        visible = (source != PAD).unsqueeze(1)
+        memory = self.model.encode(source, positions_of(source), padded(visible))
+        return self.model.project(memory), visible
+
+    def new_cache(self, sentences: int, slots: int) -> list[KeysValues]:
+        """Unwritten, so on a CPU it takes memory only as it fills."""
+        config, like = self.model.config, self.model.embedding.weight
+        shapes = [(sentences, slots, config.heads, d) for d in (config.d_k, config.d_v)]
+        return [KeysValues(*map(like.new_empty, shapes)) for _ in self.model.decoder]
+
+    def candidates(self, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The fields of `Candidates`, still on the device."""
+        log_probs = linear(hidden, self.model.embedding.weight).log_softmax(-1, dtype=torch.float32)
+        ending = log_probs[..., EOS : EOS + 1].clone()
+        log_probs.index_fill_(-1, self.not_candidates, -torch.inf)
+        best, pieces = log_probs.topk(min(count, log_probs.shape[-1]), sorted=False)
+        return torch.cat([best, ending], dim=-1), pad(pieces, (0, 1), value=EOS)
+
+
+class TorchStepper:
+    """Hypothesis b writes step t to slot t × beam + b of its sentence's cache, where it stays.
+
+    A reorder moves only `ancestry`, which says which of the slots each hypothesis descends from.
+    """
+
+    def __init__(self, backend: TorchBackend, source: Tensor, beam_size: int, steps: int) -> None:
+        self.backend, self.beam_size = backend, beam_size
+        self.source, self.source_visible = backend.encode(source)
+        self.cache = backend.new_cache(len(source), steps * beam_size)
+        self.ancestry = source.new_zeros((len(source), beam_size, 0), dtype=torch.bool)
+        self.own_slot = torch.eye(beam_size, dtype=torch.bool, device=source.device)
+        self.open_rows = np.arange(len(source))  # rows of finished sentences linger a while
+
+    def step(self, pieces: np.ndarray) -> Candidates:
+        log_probs, best = self.advance(self._for_all_rows(pieces))
+        wanted = self.open_rows, slice(pieces.shape[1])
+        return Candidates(log_probs.cpu().numpy()[wanted], best.cpu().numpy()[wanted])
+
+    def advance(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
+        """The part of a step that runs on the device."""
+        position = pieces.new_full((1,), self.ancestry.shape[2] // self.beam_size)
+        self.ancestry = torch.cat([self.ancestry, self.own_slot.expand(len(pieces), -1, -1)], dim=2)
+        to_target = [partial(self._attend, cache, padded(self.ancestry)) for cache in self.cache]
+        to_source = padded(self.source_visible)  # a beam is several queries of one sentence
+        hidden = self.backend.model.decode(pieces, position, self.source, to_target, to_source)
+        return self.backend.candidates(hidden, self.beam_size)
+
+    def _attend(self, cache: KeysValues, attend: Attend, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        keys, values = (stored[:, : self.ancestry.shape[2]] for stored in cache)
+        keys[:, -self.beam_size :], values[:, -self.beam_size :] = k, v
+        return attend(q, keys, values)
+
+    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        self.open_rows = self.open_rows[sentences]
+        if len(self.open_rows) <= 0.75 * len(self.ancestry):
+            self._drop_finished()
+        index = self._for_all_rows(parents).unsqueeze(2).expand_as(self.ancestry)
+        self.ancestry = self.ancestry.gather(1, index)
+
+    def _drop_finished(self) -> None:
+        rows, used = (
+            torch.from_numpy(self.open_rows).to(self.backend.device),
+            self.ancestry.shape[2],
+        )
+        self.source = [KeysValues(keys[rows], values[rows]) for keys, values in self.source]
+        self.source_visible, self.ancestry = self.source_visible[rows], self.ancestry[rows]
+        for layer, cache in enumerate(self.cache):
+            for stored in cache:
+                stored[: len(rows), :used] = stored[rows, :used]
+            self.cache[layer] = KeysValues(*(stored[: len(rows)] for stored in cache))
+        self.open_rows = np.arange(len(rows))
+
+    def _for_all_rows(self, values: np.ndarray) -> Tensor:
+        spread = np.zeros((len(self.ancestry), self.beam_size), np.int64)
+        spread[self.open_rows] = values
+        return torch.from_numpy(spread).to(self.backend.device)
+
+
+def pad_sentences(sentences: Sequence[Sequence[int]], rows: int, width: int) -> Tensor:
+    table = np.full((rows, width), PAD)
+    table[:, 0] = EOS  # a spare row needs one key to attend to
+    for row, sentence in zip(table, sentences, strict=False):
+        row[: len(sentence)] = sentence
+    return torch.from_numpy(table)

@@ -1,0 +1,1 @@
+"""One thin file per command. Each imports torch only once it runs, so --help is quick."""

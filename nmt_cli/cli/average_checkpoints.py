@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.console import ConsoleReporter, print_json, suggest_next
+from nmt_cli.storage import check_replaceable, new_folder
+
+
+@click.command(epilog=options.example("average-checkpoints run --last 5 -o model"))
+@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="RUN|CHECKPOINT...")
+@click.option(
+    "--last",
+    type=options.COUNT,
+    metavar="N",
+    help="How many of the newest.  [default: a run's train.average_last, or all that are named]",
+)
+@options.output_folder("MODEL")
+@options.as_json
+def average_checkpoints(
+    paths: tuple[Path, ...], last: int | None, output: Path, force: bool, as_json: bool
+) -> None:
+    """Make one model from the mean of checkpoints' weights."""
+    from nmt_cli.checkpoint.averaging import average, select_checkpoints
+
+    folders = select_checkpoints(paths, last, ConsoleReporter())
+    check_replaceable(output, force, folders)
+    with new_folder(output) as draft:
+        average(folders).save(draft)
+    if as_json:
+        print_json({"model": str(output), "checkpoints": list(map(str, folders))})
+    else:
+        click.echo("\n  ".join([f"Averaged into {output}:", *map(str, folders)]))
+    suggest_next("translate", output, "-i", "FILE")

@@ -1,0 +1,61 @@
+"""The `nmt` command."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from nmt_cli import __version__
+from nmt_cli.cli.average_checkpoints import average_checkpoints
+from nmt_cli.cli.batch_by_length import batch_by_length
+from nmt_cli.cli.demo import demo
+from nmt_cli.cli.export import export
+from nmt_cli.cli.info import info
+from nmt_cli.cli.preprocess import preprocess
+from nmt_cli.cli.run import run
+from nmt_cli.cli.score import score
+from nmt_cli.cli.train import train
+from nmt_cli.cli.translate import translate
+from nmt_cli.errors import NmtError, StoppedError, describe
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of the work
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StoppedError as error:
+            click.echo(str(error), err=True)
+            ctx.exit(1)
+        except NmtError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            raise click.ClickException(describe(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        run,
+        demo,
+        preprocess,
+        batch_by_length,
+        train,
+        average_checkpoints,
+        translate,
+        score,
+        info,
+        export,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  nmt run -l en-de --train corpus/train --minutes 10 -o en-de",
+)
+@click.version_option(__version__, prog_name="nmt")
+def main() -> None:
+    """Train and run the Transformer of "Attention Is All You Need" for translation."""

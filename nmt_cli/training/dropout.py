@@ -1,0 +1,31 @@
+"""Dropout for CPUs, where drawing a mask costs more than the matrix product before it."""
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+_POOL_SIZE = 1 << 22
+
+
+class PooledDropout(nn.Module):
+    """Cuts each mask from one long random mask, at a random place."""
+
+    def __init__(self, dropout: nn.Dropout) -> None:
+        super().__init__()
+        self.rate = dropout.p
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or not self.rate:
+            return x
+        if x.numel() > _POOL_SIZE // 2:
+            return nn.functional.dropout(x, self.rate)
+        start = int(torch.randint(_POOL_SIZE - x.numel(), ()))
+        mask = _pool(self.rate)[start : start + x.numel()].view(x.shape)
+        return x.float() * mask  # in bf16, 1 / (1 - rate) would be rounded
+
+
+@cache
+def _pool(rate: float) -> Tensor:
+    noise = torch.rand(_POOL_SIZE, generator=torch.Generator().manual_seed(0))
+    return (noise >= rate) / (1 - rate)

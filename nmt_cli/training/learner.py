@@ -1,0 +1,163 @@
+"""One update of the weights: forward, backward, the sum over ranks, and the optimiser's step."""
+
+import math
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import pad
+
+from nmt_cli.checkpoint.state import TrainingState
+from nmt_cli.config import BOS
+from nmt_cli.data.batching import padded_size, share_of, split_to_fit
+from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.devices import DTYPES, is_out_of_memory
+from nmt_cli.errors import NmtError
+from nmt_cli.model import Transformer
+from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.training.dropout import PooledDropout
+from nmt_cli.training.gradients import Gradients
+from nmt_cli.training.loss import smoothed_loss
+from nmt_cli.training.optimizer import Optimizer
+from nmt_cli.training.team import Team
+
+_SCALE_GROWTH_INTERVAL = 1000  # updates
+_MAX_SKIPPED_IN_A_ROW = 20
+# All but cuDNN's, which makes a new plan for every new shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+class Outcome(NamedTuple):
+    tokens: int  # real target tokens, over all ranks
+    loss: float | None  # per token, unsmoothed; None if the update was skipped
+
+
+class Learner:
+    def __init__(
+        self,
+        model: Transformer,
+        state: TrainingState,
+        precision: str,
+        team: Team,
+        reporter: Reporter = SILENT,
+    ) -> None:
+        if team.device.type == "cpu":
+            model.swap(nn.Dropout, PooledDropout)
+        self.model = model.to(team.device)
+        self.state, self.config = state, state.recipe.train
+        self.precision, self.team, self.reporter = precision, team, reporter
+        self.gradients = Gradients(self.model.parameters(), team)
+        self.optimizer = Optimizer(self.model, self.config)
+        self.max_tokens = self.config.max_tokens  # falls when memory runs out
+
+    def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
+        """As `smoothed_loss`."""
+        device = self.team.device
+        source, target = (torch.from_numpy(side).to(device) for side in pairs.padded(batch))
+        with self._autocast(), sdpa_kernel(_ATTENTION):
+            hidden = self.model(source, pad(target[:, :-1], (1, 0), value=BOS))
+            embedding, smoothing = self.model.embedding.weight, self.config.label_smoothing
+            return smoothed_loss(hidden, embedding, target, smoothing, scale)
+
+    def try_largest_batch(self, pairs: EncodedPairs) -> None:
+        """Finds out now, not in an hour, whether batches must be split."""
+        longest = int(pairs.lengths.argmax()) // 2
+        count = self.state.shape.batch_tokens // int(pairs.lengths[longest].max())
+        trial = [(0, np.full(max(1, count), longest))]
+        while self._accumulate(pairs, trial, 1.0, overlap=False) is None:
+            pass
+
+    def update(self, pairs: EncodedPairs, batches: list[np.ndarray], rate: float) -> Outcome:
+        # Every rank knows the whole update, so the global token count needs no collective.
+        tokens = sum(int(pairs.lengths[batch, 1].sum()) for batch in batches)
+        share = share_of(batches, self.team.rank, self.team.size)
+        loss_scale = self.state.loss_scale if self.precision == "fp16" else 1.0
+        short_of_memory = 1.0
+        while short_of_memory:
+            own = self._accumulate(pairs, share, loss_scale / tokens, overlap=True)
+            self.gradients.sum_over_ranks()
+            loss, short_of_memory = self.team.sum(0 if own is None else own.item(), own is None)
+        # The summed gradient is the same on all ranks, so they all skip or none does.
+        norm = torch.linalg.vector_norm(self.gradients.flat).item() / loss_scale
+        is_finite = math.isfinite(norm) and math.isfinite(loss)
+        if is_finite:
+            clip = self.config.clip_norm / norm if 0 < self.config.clip_norm < norm else 1
+            if clip != loss_scale:
+                self.gradients.flat.mul_(clip / loss_scale)
+            self.optimizer.step(rate)
+        self._count(is_finite)
+        return Outcome(tokens, loss / tokens if is_finite else None)
+
+    def _accumulate(
+        self, pairs: EncodedPairs, share: list[tuple[int, np.ndarray]], scale: float, overlap: bool
+    ) -> Tensor | None:
+        """Leaves this rank's gradients and returns its loss; or None, to be tried again."""
+        self.model.train()
+        self.gradients.flat.zero_()
+        total = self.gradients.flat.new_zeros(())
+        parts = [
+            ((number, index), part)
+            for number, batch in share
+            for index, part in enumerate(split_to_fit(batch, pairs.lengths, self.max_tokens))
+        ]
+        for place, part in parts:
+            self._seed(place)
+            if overlap and part is parts[-1][1]:
+                self.gradients.expect_last_pass()
+            try:
+                total += self._backward(pairs, part, scale)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                self.shrink_batches(pairs.lengths[part])
+                return None
+        return total
+
+    def _backward(self, pairs: EncodedPairs, batch: np.ndarray, scale: float) -> Tensor:
+        smoothed, unsmoothed = self.loss(pairs, batch, scale)
+        smoothed.backward()
+        return unsmoothed
+
+    def shrink_batches(self, failed: np.ndarray) -> None:
+        """After a batch with these lengths ran out of memory."""
+        if len(failed) == 1:
+            raise NmtError(
+                f"One sentence pair of {failed.max()} pieces does not fit in the memory of "
+                f"{self.team.device}.\nChoose a smaller recipe, or free some memory."
+            )
+        self.max_tokens = padded_size(failed) // 2
+        self.reporter.warn(
+            f"Out of memory on {self.team.device}: splitting batches at {self.max_tokens:,} "
+            "tokens. Updates stay the same."
+        )
+
+    def _seed(self, place: tuple[int, int]) -> None:
+        entropy = np.random.SeedSequence([self.config.seed, self.state.step, *place])
+        seed = int(entropy.generate_state(1)[0])
+        # torch.manual_seed also seeds every kind of device that is absent, which takes long.
+        torch.default_generator.manual_seed(seed)
+        if self.team.device.type in ("cuda", "mps"):
+            torch.get_device_module(self.team.device).manual_seed(seed)
+
+    def _autocast(self) -> AbstractContextManager:
+        if self.precision == "fp32":
+            return nullcontext()
+        return torch.autocast(self.team.device.type, DTYPES[self.precision])
+
+    def _count(self, is_finite: bool) -> None:
+        state = self.state
+        state.step += 1
+        state.skipped_in_a_row = 0 if is_finite else state.skipped_in_a_row + 1
+        if self.precision == "fp16" and not is_finite:
+            state.loss_scale /= 2
+        elif self.precision == "fp16" and state.step % _SCALE_GROWTH_INTERVAL == 0:
+            state.loss_scale *= 2
+        if state.skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
+            raise NmtError(
+                f"The gradient was not finite in {state.skipped_in_a_row} updates in a row, up to "
+                f"update {state.step:,}.\nRun again with a lower train.learning_rate, or with "
+                "--precision bf16 or fp32; the checkpoints are intact."
+            )

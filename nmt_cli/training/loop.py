@@ -1,0 +1,198 @@
+"""The training loop, which every rank runs. Only the leader writes."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import torch
+
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.checkpoint.state import Checkpoint, Validation
+from nmt_cli.data.batching import updates
+from nmt_cli.data.dataset import Dataset
+from nmt_cli.devices import fastest_float, is_out_of_memory
+from nmt_cli.errors import NmtError, StoppedError
+from nmt_cli.model import Transformer
+from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.training import schedule
+from nmt_cli.training.learner import Learner, Outcome
+from nmt_cli.training.start import Start, TrainRequest, find_start
+from nmt_cli.training.team import Team
+from nmt_cli.training.validation import Validator
+
+_LOG_EVERY = 20  # updates
+
+
+def train_rank(
+    request: TrainRequest, team: Team, should_stop: Callable[[], bool], reporter: Reporter
+) -> None:
+    dataset, run = Dataset(request.data), Run(request.output, reporter)
+    inputs = [request.data, *filter(None, [request.parent])]
+    with run.claim(request.force, inputs) if team.leads else nullcontext():
+        own = find_start(request, dataset, run, team.device, reporter) if team.leads else None
+        start = team.gather(own)[0]
+        assert start
+        try:
+            _Loop(start, dataset, run, request.hardware.precision, team, reporter).run(should_stop)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise NmtError(
+                f"The model does not fit in the memory of {team.device}. Choose a smaller recipe."
+            ) from None
+
+
+@dataclass
+class _Interval:
+    """The updates since the last line of the log."""
+
+    tokens: int = 0
+    loss: float = 0
+    seconds: float = 0
+
+
+class _Loop:
+    def __init__(
+        self,
+        start: Start,
+        dataset: Dataset,
+        run: Run,
+        precision: str,
+        team: Team,
+        reporter: Reporter,
+    ) -> None:
+        self.state, self.dataset, self.folder, self.team = start.state, dataset, run, team
+        self.reporter = reporter if team.leads else SILENT
+        if precision == "auto":
+            precision = fastest_float(team.device)
+        torch.manual_seed(self.state.recipe.train.seed)
+        transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
+        if start.weights:
+            transformer.load_state_dict(Model.load(start.weights).weights)
+        self.learner = Learner(transformer, self.state, precision, team, reporter)
+        if start.checkpoint:
+            self.learner.optimizer.load(start.checkpoint.optimizer())
+        self.validator = Validator(dataset, team, self.reporter)
+        self.interval, self.detail = _Interval(), ""
+        team.wait_for_all()
+        for parameter in transformer.parameters():  # random numbers may differ between machines
+            team.copy_from_leader(parameter.data)
+
+    def run(self, should_stop: Callable[[], bool]) -> None:
+        state, pairs = self.state, self.dataset.train
+        if schedule.is_over(state) and not schedule.checkpoint_is_due(state):
+            self.reporter.note(f"{self.folder.folder} is finished. {self._how_to_extend()}")
+            return
+        self._announce()
+        self.learner.try_largest_batch(pairs)
+        stream = updates(pairs.lengths, state.shape, state.recipe.train.seed, state.place)
+        origin = time.monotonic() - state.seconds
+        while True:
+            if schedule.checkpoint_is_due(state):
+                self._save(self._validate())
+            if schedule.is_over(state):
+                break
+            batches, state.place = next(stream)
+            rate = schedule.learning_rate(state.recipe, state.step + 1, state.seconds)
+            began = time.monotonic()
+            outcome = self.learner.update(pairs, batches, rate)
+            now = time.monotonic()
+            # The leader's clock counts for all, and a signal to one rank stops all.
+            state.seconds, stop = self.team.sum((now - origin) * self.team.leads, should_stop())
+            self._record(outcome, rate, now - began)
+            if stop:
+                self._save(None)
+                raise StoppedError(
+                    f"Stopped and saved after update {state.step:,}. Run the same command to go on."
+                )
+        self.reporter.progress("Training", 1, 1, self.detail)
+        if schedule.is_out_of_patience(state):
+            self.reporter.note(f"Stopped early. {self._how_to_extend()}")
+
+    def _how_to_extend(self) -> str:
+        if schedule.is_out_of_patience(self.state):
+            count = self.state.checkpoints_without_gain
+            return f"The last {count} checkpoints were no better; raise train.patience to go on."
+        return "Raise --steps or --minutes to train it further."
+
+    def _announce(self) -> None:
+        config, learner = self.state.recipe.train, self.learner
+        bounds = [f"{config.steps:,} updates"] * bool(config.steps)
+        bounds += [f"{config.minutes:g} minutes"] * bool(config.minutes)
+        ranks = f" in {self.team.size} processes" if self.team.size > 1 else ""
+        self.reporter.note(
+            f"Training {len(learner.gradients.flat):,} parameters for {' or '.join(bounds)}, "
+            f"on {self.team.device.type}{ranks}, in {learner.precision}."
+        )
+        if self.state.step:
+            self.reporter.note(f"Resuming after update {self.state.step:,}.")
+
+    def _record(self, outcome: Outcome, rate: float, seconds: float) -> None:
+        state, interval = self.state, self.interval
+        if outcome.loss is None:
+            self._log("skipped")
+            if self.learner.precision != "fp16":  # there, it is how the loss scale finds its level
+                self.reporter.warn(f"Skipped update {state.step:,}: its gradient is not finite.")
+            return
+        interval.tokens += outcome.tokens
+        interval.loss += outcome.loss * outcome.tokens
+        interval.seconds += seconds
+        if state.step % _LOG_EVERY == 0 or not self.detail or schedule.checkpoint_is_due(state):
+            loss, speed = interval.loss / interval.tokens, interval.tokens / interval.seconds
+            self._log(
+                "update",
+                loss=loss,
+                learning_rate=rate,
+                tokens=interval.tokens,
+                tokens_per_second=speed,
+            )
+            self.detail = f"update {state.step:,}, {speed:,.0f} tokens/s, loss {loss:.2f}"
+            if state.best_bleu is not None:
+                self.detail += f", best BLEU {state.best_bleu:.1f}"
+            self.interval = _Interval()
+        if not schedule.is_over(state):
+            done = schedule.share_done(state.recipe.train, state.step, state.seconds)
+            self.reporter.progress("Training", done, 1, self.detail)
+
+    def _validate(self) -> Validation:
+        state = self.state
+        result = self.validator(self.learner, self._model())
+        better_bleu = state.best_bleu is None or result.bleu > state.best_bleu
+        better_loss = state.best_loss is None or result.loss < state.best_loss
+        state.best_bleu = result.bleu if better_bleu else state.best_bleu
+        state.best_loss = result.loss if better_loss else state.best_loss
+        gained = better_bleu or better_loss
+        state.checkpoints_without_gain = 0 if gained else state.checkpoints_without_gain + 1
+        state.validated_step, state.validated_seconds = state.step, state.seconds
+        perplexity = math.exp(min(result.loss, 100))
+        self._log("validation", loss=result.loss, perplexity=perplexity, bleu=result.bleu)
+        self.reporter.note(
+            f"Update {state.step:,}, epoch {state.place.epoch + 1}: validation loss "
+            f"{result.loss:.3f}, perplexity {perplexity:,.2f}, greedy BLEU {result.bleu:.2f}"
+            + (" (best)" if better_bleu else "")
+        )
+        return result
+
+    def _save(self, validation: Validation | None) -> None:
+        if self.team.leads:
+            folder, optimizer = (
+                self.folder.checkpoint_folder(self.state.step),
+                self.learner.optimizer,
+            )
+            Checkpoint.write(folder, self._model(), optimizer.state, self.state, validation)
+            self.folder.prune(self.state.recipe.train.average_last)
+        self.team.wait_for_all()
+
+    def _model(self) -> Model:
+        recipe, dataset = self.state.recipe, self.dataset
+        weights = self.learner.model.state_dict()
+        return Model(dataset.languages, recipe.model, recipe.decode, dataset.vocabulary, weights)
+
+    def _log(self, event: str, **figures: float) -> None:
+        if self.team.leads:
+            state = self.state
+            place = {"step": state.step, "epoch": state.place.epoch + 1, "seconds": state.seconds}
+            self.folder.append_to_log({"event": event, **place, **figures})

@@ -1,0 +1,112 @@
+"""Where a run starts: from nothing, from another model, or from its own last checkpoint."""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import torch
+
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.run_folder import Run, find_model
+from nmt_cli.checkpoint.state import Checkpoint, TrainingState
+from nmt_cli.config import Recipe, Settings, differences, flatten, read_recipe
+from nmt_cli.data.batching import UpdateShape
+from nmt_cli.data.dataset import IDS_FILE, Dataset
+from nmt_cli.devices import Hardware
+from nmt_cli.errors import NmtError
+from nmt_cli.reporting import Reporter
+from nmt_cli.training.auto import auto_settings
+
+# With the model's shape, these give the checkpoint's contents and place in the data their meaning.
+_FIXED_FOR_A_RUN = ("train.seed", "train.tokens_per_update", "train.optimizer")
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    data: Path
+    output: Path
+    recipe: str = "auto"
+    overrides: Settings = field(default_factory=dict)
+    parent: Path | None = None  # the model to fine-tune
+    hardware: Hardware = field(default_factory=Hardware)
+    processes: int | None = None
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Start:
+    state: TrainingState
+    weights: Path | None  # a model folder; None for random weights
+    checkpoint: Checkpoint | None = None
+
+
+def check_settings(request: TrainRequest) -> None:
+    """Finds a mistyped recipe or value before anything is written or replaced."""
+    if request.recipe != "auto":
+        Recipe.from_settings(read_recipe(request.recipe) | request.overrides)
+    else:  # the sizes that must fit each other are not known yet
+        Recipe.from_settings({"model.d_k": 1, "model.d_v": 1} | request.overrides)
+
+
+def find_start(
+    request: TrainRequest, dataset: Dataset, run: Run, device: torch.device, reporter: Reporter
+) -> Start:
+    if checkpoint := run.resume_point():
+        return _resume(request, dataset, checkpoint)
+    if request.recipe == "auto":
+        settings = auto_settings(dataset, device, bool(request.parent), request.overrides, reporter)
+    else:
+        settings = read_recipe(request.recipe)
+    parent = None
+    if request.parent:
+        parent = find_model(request.parent, reporter)
+        settings = _with_shape_of(parent, settings, request, dataset)
+    recipe = Recipe.from_settings(settings | request.overrides)
+    config = recipe.train
+    shape = UpdateShape.fit(dataset.train.lengths, config.tokens_per_update, config.max_tokens)
+    return Start(TrainingState(recipe, dataset.digests[IDS_FILE], shape), parent)
+
+
+def _with_shape_of(
+    parent: Path, settings: Settings, request: TrainRequest, dataset: Dataset
+) -> Settings:
+    model = Model.load(parent)
+    if model.vocabulary.digest != dataset.vocabulary.digest:
+        raise NmtError(
+            f"{request.data} and {request.parent} have different vocabularies.\n"
+            f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
+        )
+    inherited = flatten({"model": asdict(model.config)})
+    dropout = inherited.pop("model.dropout")
+    if changed := differences(inherited, inherited | request.overrides):
+        raise NmtError(
+            f"Fine-tuning keeps the shape of {request.parent}, but {'; '.join(changed.values())}."
+        )
+    return {"model.dropout": dropout} | settings | inherited
+
+
+def _resume(request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint) -> Start:
+    before = checkpoint.state.recipe.settings()
+    settings = before if request.recipe == "auto" else read_recipe(request.recipe)
+    if request.parent:
+        settings = settings | {key: before[key] for key in before if _is_shape(key)}
+        settings.setdefault("model.dropout", before["model.dropout"])
+    recipe = Recipe.from_settings(settings | request.overrides)
+    conflicts = [
+        phrase
+        for key, phrase in differences(before, recipe.settings()).items()
+        if key in _FIXED_FOR_A_RUN or _is_shape(key)
+    ]
+    if Model.load(checkpoint.folder).vocabulary.digest != dataset.vocabulary.digest:
+        conflicts.append(f"{request.data} has another vocabulary")
+    elif checkpoint.state.corpus != dataset.digests[IDS_FILE]:
+        conflicts.append(f"{request.data} holds another training corpus")
+    if conflicts:
+        raise NmtError(
+            f"{request.output} cannot go on like this: {'; '.join(conflicts)}.\n"
+            "Undo the change, choose another output folder, or start anew with --force."
+        )
+    return Start(replace(checkpoint.state, recipe=recipe), checkpoint.folder, checkpoint)
+
+
+def _is_shape(key: str) -> bool:
+    return key.startswith("model.") and key != "model.dropout"

@@ -1,0 +1,75 @@
+"""Loss and BLEU on the validation set, shared among the ranks."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.state import Validation
+from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.data.batching import plan_batches
+from nmt_cli.data.dataset import Dataset, EncodedPairs
+from nmt_cli.data.text import is_blank
+from nmt_cli.decoding.translator import Translator
+from nmt_cli.devices import is_out_of_memory
+from nmt_cli.errors import NmtError
+from nmt_cli.reporting import Reporter
+from nmt_cli.scoring import bleu_metric
+from nmt_cli.training.learner import Learner
+from nmt_cli.training.team import Team
+
+
+class Validator:
+    def __init__(self, dataset: Dataset, team: Team, reporter: Reporter) -> None:
+        self.team = team
+        sources, references = dataset.text("valid")
+        self.sentence_count = len(sources)
+        self.metric = bleu_metric([references], dataset.languages.target, reporter=reporter)
+        self.sources, references = (
+            sources[team.rank :: team.size],
+            references[team.rank :: team.size],
+        )
+        encode = dataset.vocabulary.encode
+        encoded = [
+            (source[: MAX_POSITIONS - 1], target[: MAX_POSITIONS - 1])
+            for text, source, target in zip(
+                self.sources, encode(self.sources), encode(references), strict=True
+            )
+            if not is_blank(text)
+        ]
+        self.pairs = EncodedPairs.of(encoded, len(dataset.vocabulary))
+
+    def __call__(self, learner: Learner, model: Model) -> Validation:
+        loss, tokens = self.team.sum(self._loss(learner), int(self.pairs.lengths[:, 1].sum()))
+        if not math.isfinite(loss):
+            raise NmtError(
+                "The validation loss is not finite, so these weights were not saved.\n"
+                "Run again with a lower train.learning_rate, or with --precision bf16 or fp32."
+            )
+        return Validation(self.bleu(model, beam_size=1), loss / tokens)
+
+    def bleu(self, model: Model, beam_size: int) -> float:
+        config = replace(model.decode, beam_size=beam_size)
+        own = Translator(model, self.team.device).translate(self.sources, config, raw=True)
+        outputs = [""] * self.sentence_count
+        for rank, texts in enumerate(self.team.gather([translation.text for translation in own])):
+            outputs[rank :: self.team.size] = texts
+        return self.metric.corpus_score(outputs, None).score
+
+    @torch.no_grad()
+    def _loss(self, learner: Learner) -> float:
+        learner.model.eval()
+        total, lengths = 0.0, self.pairs.lengths
+        batches = plan_batches(lengths, learner.max_tokens) if len(lengths) else []
+        while batches:
+            batch = batches.pop()
+            try:
+                total += learner.loss(self.pairs, batch, 1.0)[1].item()
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                learner.shrink_batches(lengths[batch])
+                batches += np.array_split(batch, 2)
+        return total

@@ -26,8 +26,9 @@ from nmt_cli.training.team import Team
 
 _SCALE_GROWTH_INTERVAL = 1000  # updates
 _MAX_SKIPPED_IN_A_ROW = 20
-# All but cuDNN's, which makes a new plan for every new shape.
-_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# cuDNN's attention plans anew for each shape. The CPU's fused one is slow on short sentences.
+_CPU_ATTENTION = [SDPBackend.MATH]
+_GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Outcome(NamedTuple):
@@ -57,7 +58,8 @@ class Learner:
         """As `smoothed_loss`."""
         device = self.team.device
         source, target = (torch.from_numpy(side).to(device) for side in pairs.padded(batch))
-        with self._autocast(), sdpa_kernel(_ATTENTION):
+        attention = _CPU_ATTENTION if device.type == "cpu" else _GPU_ATTENTION
+        with self._autocast(), sdpa_kernel(attention):
             hidden = self.model(source, pad(target[:, :-1], (1, 0), value=BOS))
             embedding, smoothing = self.model.embedding.weight, self.config.label_smoothing
             return smoothed_loss(hidden, embedding, target, smoothing, scale)

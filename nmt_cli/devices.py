@@ -1,5 +1,7 @@
 """Where to compute, and in which precision."""
 
+import ctypes
+import platform
 import re
 from dataclasses import dataclass
 
@@ -38,6 +40,14 @@ def fastest_float(device: torch.device) -> str:
         return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp16"
     instructions = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     return "bf16" if instructions.get("avx512_bf16") or instructions.get("amx_bf16") else "fp32"
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from handing each large tensor back to the system, to be faulted in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # mallopt's names for them
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

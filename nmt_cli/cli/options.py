@@ -172,8 +172,9 @@ training = together(
 def hardware_request(options: dict[str, Any]) -> "Hardware":
     import torch
 
-    from nmt_cli.devices import Hardware
+    from nmt_cli.devices import Hardware, keep_freed_memory
 
+    keep_freed_memory()
     if options["threads"]:
         torch.set_num_threads(options["threads"])
     return Hardware(options["device"], options["precision"], options["threads"])

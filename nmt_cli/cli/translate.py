@@ -75,6 +75,9 @@ _MAX_WARNINGS = 20
     "--raw", is_flag=True, help="The model alone, with no handling of the text around it."
 )
 @options.hardware("int8")
+@click.option(
+    "--cuda-graphs", is_flag=True, help="Replay each step as a CUDA graph (experimental)."
+)
 @options.encoding
 @options.as_json
 def translate(model: Path, source: Path, output: Path, **given: Any) -> None:
@@ -97,7 +100,8 @@ def translate(model: Path, source: Path, output: Path, **given: Any) -> None:
     config = replace(
         loaded.decode, **{key: chosen[key] for key in chosen if chosen[key] is not None}
     )
-    translator = Translator(loaded, choose_device(hardware.device), hardware.precision)
+    device = choose_device(hardware.device)
+    translator = Translator(loaded, device, hardware.precision, given["cuda_graphs"], reporter)
     if source == STANDARD_STREAM and sys.stdin.isatty():
         reporter.note(f"Type {loaded.languages.source} text, a line at a time. Ctrl-D ends.")
 

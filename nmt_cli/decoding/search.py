@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nmt_cli.config import BOS, EOS, MAX_POSITIONS, DecodeConfig
+from nmt_cli.config import BOS, EOS, MAX_POSITIONS, PAD, DecodeConfig
 
 EXTRA_LENGTH = 50
 
@@ -12,7 +12,7 @@ EXTRA_LENGTH = 50
 class Candidates(NamedTuple):
     """For each hypothesis, its best pieces other than EOS, in any order, and then EOS."""
 
-    log_probs: np.ndarray  # [sentences, hypotheses, beam size + 1]
+    log_probs: np.ndarray  # [sentences, beam size, beam size + 1]
     pieces: np.ndarray
 
 
@@ -20,7 +20,10 @@ class Stepper(Protocol):
     """A model at work on one batch: all that the search sees of it."""
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        """Feeds each hypothesis its newest piece: [sentences, 1] at first, then beam-wide."""
+        """Feeds each hypothesis its newest piece: [sentences, beam size].
+
+        PAD marks an empty place in the beam, whose candidates may be anything but NaN.
+        """
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         """Keeps these sentences, whose hypotheses go on from `parents`: [kept, beam size]."""
@@ -50,8 +53,9 @@ def beam_search(stepper: Stepper, limits: np.ndarray, config: DecodeConfig) -> l
     best_pieces: list[list[int]] = [[] for _ in limits]
     best_scores = np.full(len(limits), -np.inf)
     sentences = np.arange(len(limits))  # those that are still open
-    log_probs = np.zeros((len(limits), 1), np.float32)
-    history = np.full((len(limits), 1, 1), BOS)  # [sentences, hypotheses, BOS and pieces]
+    log_probs = np.full((len(limits), config.beam_size), -np.inf, np.float32)
+    history = np.full((len(limits), config.beam_size, 1), PAD)  # BOS, and then the pieces
+    log_probs[:, 0], history[:, 0] = 0, BOS
     for length in range(limits.max() + 1):
         candidates = stepper.step(history[:, :, -1])
         totals = log_probs[:, :, None] + candidates.log_probs
@@ -67,11 +71,12 @@ def beam_search(stepper: Stepper, limits: np.ndarray, config: DecodeConfig) -> l
         for row in np.flatnonzero(scores > best_scores[sentences]):
             best_scores[sentences[row]] = scores[row]
             best_pieces[sentences[row]] = history[row, parents[row, first[row]], 1:].tolist()
-        log_probs[pieces == EOS] = -np.inf
 
-        # Log-probabilities only fall, so nothing can score more than this at any length.
-        bound = log_probs.max(axis=1) / length_penalty(limits[sentences] + 1, config)
-        rows = np.flatnonzero(bound > best_scores[sentences])
+        # Log-probabilities only fall, so a hypothesis cannot score more than this at any length.
+        bounds = log_probs / length_penalty(limits[sentences, None] + 1, config)
+        hopeful = (pieces != EOS) & (bounds > best_scores[sentences, None])
+        log_probs[~hopeful], pieces[~hopeful] = -np.inf, PAD
+        rows = np.flatnonzero(hopeful.any(axis=1))
         if not len(rows):
             break
         sentences, log_probs, parents = sentences[rows], log_probs[rows], parents[rows]

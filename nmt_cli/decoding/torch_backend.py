@@ -20,8 +20,11 @@ class TorchBackend:
         self.model = model
         self.device = model.embedding.weight.device
         self.not_candidates = torch.tensor([*banned, EOS], device=self.device)
-        # Cache slots in a batch: sentences × beam size × steps.
         self.slots_per_batch = 1 << (15 if self.device.type == "cpu" else 18)
+        self.parallel_batches = 1
+
+    def share_threads(self, ways: int) -> None:
+        """There is nothing to share: torch spreads the one batch over all threads."""
 
     def start(self, sources: Sequence[Sequence[int]], beam_size: int, steps: int) -> Stepper:
         source = pad_sentences(sources, len(sources), max(map(len, sources)))
@@ -63,9 +66,8 @@ class TorchStepper:
         self.open_rows = np.arange(len(source))  # rows of finished sentences linger a while
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        log_probs, best = self.advance(self._for_all_rows(pieces))
-        wanted = self.open_rows, slice(pieces.shape[1])
-        return Candidates(log_probs.cpu().numpy()[wanted], best.cpu().numpy()[wanted])
+        found = self.advance(self._for_all_rows(pieces))
+        return Candidates(*(tensor.cpu().numpy()[self.open_rows] for tensor in found))
 
     def advance(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
         """The part of a step that runs on the device."""

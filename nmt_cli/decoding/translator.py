@@ -1,8 +1,9 @@
 """From lines of text to their translations, in order."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import torch
@@ -14,6 +15,9 @@ from nmt_cli.decoding.search import Hypothesis, beam_search, length_limit
 from nmt_cli.decoding.segments import Line, split_lines
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
+from nmt_cli.reporting import SILENT, Reporter
+
+_LEAST_PER_WORKER = 32  # sentences
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,18 @@ class Translation:
 
 
 class Translator:
-    def __init__(self, model: Model, device: torch.device, precision: str = "auto") -> None:
+    def __init__(
+        self,
+        model: Model,
+        device: torch.device,
+        precision: str = "auto",
+        cuda_graphs: bool = False,
+        reporter: Reporter = SILENT,
+    ) -> None:
         self.vocabulary = model.vocabulary
         self.defaults = model.decode
-        self.backend = make_backend(model, device, precision)
+        self.backend = make_backend(model, device, precision, cuda_graphs, reporter)
+        self._pool = ThreadPoolExecutor(self.backend.parallel_batches)
 
     def translate(
         self,
@@ -46,10 +58,20 @@ class Translator:
         self, sources: Sequence[list[int]], config: DecodeConfig, batch_size: int | None = None
     ) -> list[Hypothesis]:
         """The best hypothesis for each source, all in piece ids without EOS."""
-        found: dict[int, Hypothesis] = {}
-        for batch in self._batches(sources, config, batch_size):
-            hypotheses = self._search_batch([sources[index] for index in batch], config)
-            found.update(zip(batch, hypotheses, strict=True))
+        workers = self.backend.parallel_batches
+        # Small batches wait for memory or for Python, and do better one by one with all threads.
+        if min(batch_size or len(sources), len(sources) // workers) < _LEAST_PER_WORKER:
+            workers = 1
+        if workers > 1:
+            batch_size = min(batch_size or len(sources), -(-len(sources) // (2 * workers)))
+        batches = list(self._batches(sources, config, batch_size))
+
+        def search_batch(batch: list[int]) -> list[Hypothesis]:
+            self.backend.share_threads(workers)
+            return self._search_batch([sources[index] for index in batch], config)
+
+        results = (self._pool.map if workers > 1 else map)(search_batch, batches)
+        found = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
         return [found[index] for index in range(len(sources))]
 
     def _batches(

@@ -7,6 +7,7 @@ import threading
 import traceback
 from typing import IO, Any
 
+from nmt_cli.devices import keep_freed_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.training.processes import stopping_on_signals, train_in_seat
@@ -43,6 +44,7 @@ def main() -> None:
     reporter = _PipeReporter(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # gloo greets on standard output
     request, seat = pickle.load(sys.stdin.buffer)
+    keep_freed_memory()
     stop = threading.Event()
     threading.Thread(target=_obey_supervisor, args=(stop,), daemon=True).start()
     failure: Exception | None = None

@@ -1,0 +1,144 @@
+// Attention over a cache of fp16 slots. A slot is one token's keys and then its values.
+#pragma once
+#include <vector>
+
+#include "simd.h"
+
+// Queries [first_query, first_query + queries) see the slots listed from `first_slot` on.
+struct Group {
+  int32_t first_query, queries, first_slot, slots;
+};
+
+// Lane i of the result is the sum of the lanes of parts[i].
+INLINE Floats sums_of(Floats (&parts)[LANES]) {
+  UNROLLED for (int left = LANES / 2; left >= 1; left /= 2)
+    UNROLLED for (int i = 0; i < left; i++) parts[i] = pair_sums(parts[2 * i], parts[2 * i + 1]);
+  return parts[0];
+}
+
+// In place, on an array with room for whole vectors.
+INLINE void softmax(float* scores, int count) {
+  Floats largest = splat(-INFINITY), sum = {};
+  for (int i = 0; i < count; i += LANES)
+    largest = max(largest, first_lanes(load(scores + i), count - i, -INFINITY));
+  float top = max_of(largest);
+  for (int i = 0; i < count; i += LANES) {
+    Floats weights = first_lanes(exponential(load(scores + i) - top), count - i, 0);
+    store(scores + i, weights);
+    sum += weights;
+  }
+  float inverse = 1 / sum_of(sum);
+  for (int i = 0; i < count; i += LANES) store(scores + i, load(scores + i) * inverse);
+}
+
+struct HeadShape {
+  int heads, d_k, d_v;
+  int64_t query_stride;
+};
+
+// One head's scores for QUERIES queries that share their keys. D is d_k, or 0 for any size.
+template <int QUERIES, int D>
+INLINE void score_keys(const float* q, const Half* const* slots, int count, int head,
+                       HeadShape shape, float* scores) {
+  constexpr int KEYS = LANES / QUERIES;
+  const int d_k = D ? D : shape.d_k, room = round_up(count, LANES), at = head * d_k;
+  for (int first = 0; first < count; first += KEYS) {
+    Floats parts[LANES] = {};
+    UNROLLED for (int k = 0; k < KEYS; k++)
+      for (int i = 0; i < d_k; i += LANES) {
+        // Slots lie scattered, so the hardware cannot foresee that the values come next.
+        if (i % 32 == 0) __builtin_prefetch(slots[first + k] + shape.heads * d_k + at + i, 0, 2);
+        Floats key = load(slots[first + k] + at + i, d_k - i);
+        UNROLLED for (int n = 0; n < QUERIES; n++)
+          parts[n * KEYS + k] += key * load(q + n * shape.query_stride + at + i, d_k - i);
+      }
+    Floats dots = sums_of(parts) * (1 / std::sqrt(float(d_k)));
+    UNROLLED for (int n = 0; n < QUERIES; n++)
+      std::memcpy(scores + n * room + first, (float*)&dots + n * KEYS, KEYS * sizeof(float));
+  }
+}
+
+// One head's values, weighted for each of QUERIES queries.
+template <int QUERIES, int D>
+INLINE void mix_values(const float* weights, const Half* const* slots, int count, int head,
+                       HeadShape shape, float* out) {
+  constexpr int VECTORS = D >= 4 * LANES && QUERIES * 4 <= LANES ? 4 : 2;
+  const int d_v = D ? D : shape.d_v, room = round_up(count, LANES);
+  for (int i = 0; i < d_v; i += VECTORS * LANES) {
+    Floats sums[QUERIES][VECTORS] = {};
+    for (int k = 0; k < count; k++) {
+      const Half* values = slots[k] + shape.heads * shape.d_k + head * d_v + i;
+      UNROLLED for (int v = 0; v < VECTORS; v++) {
+        Floats value = load(values + v * LANES, d_v - i - v * LANES);
+        UNROLLED for (int n = 0; n < QUERIES; n++) sums[n][v] += value * weights[n * room + k];
+      }
+    }
+    UNROLLED for (int n = 0; n < QUERIES; n++)
+      UNROLLED for (int v = 0; v < VECTORS; v++)
+        store(out + (n * shape.heads + head) * d_v + i + v * LANES, sums[n][v], d_v - i - v * LANES);
+  }
+}
+
+// Stage by stage over all heads, whose short chains of dependent steps can then overlap.
+template <int QUERIES, int D>
+static void attend_queries(const float* q, const Half* const* slots, int count, HeadShape shape,
+                           float* scores, float* out) {
+  const int room = round_up(count, LANES);
+  for (int head = 0; head < shape.heads; head++)
+    score_keys<QUERIES, D>(q, slots, count, head, shape, scores + head * QUERIES * room);
+  for (int row = 0; row < shape.heads * QUERIES; row++) softmax(scores + row * room, count);
+  for (int head = 0; head < shape.heads; head++)
+    mix_values<QUERIES, D>(scores + head * QUERIES * room, slots, count, head, shape, out);
+}
+
+template <int QUERIES>
+static auto attention_for(HeadShape shape) {
+  int d = shape.d_k == shape.d_v ? shape.d_k : 0;
+  return d == 64   ? attend_queries<QUERIES, 64>
+         : d == 32 ? attend_queries<QUERIES, 32>
+                   : attend_queries<QUERIES, 0>;
+}
+
+extern "C" void attend(const float* queries, int64_t query_stride, const Half* cache,
+                       const Group* groups, int group_count, const int32_t* slot_numbers, int heads,
+                       int d_k, int d_v, float* out) {
+  const HeadShape shape = {heads, d_k, d_v, query_stride};
+#pragma omp parallel if (group_count > 1)
+  {
+    std::vector<const Half*> slots;
+    std::vector<float> scores;
+#pragma omp for schedule(static, 4)
+    for (int index = 0; index < group_count; index++) {
+      const Group group = groups[index];
+      slots.resize(round_up(group.slots, LANES));  // the last one repeats, and is masked
+      scores.resize(4 * heads * slots.size());
+      for (int i = 0; i < int(slots.size()); i++) {
+        int64_t number = slot_numbers[group.first_slot + std::min(i, group.slots - 1)];
+        slots[i] = cache + number * heads * (d_k + d_v);
+      }
+      for (int64_t row = group.first_query, left = group.queries, n; left; row += n, left -= n) {
+        n = left >= 4 ? 4 : 1;
+        auto run = n == 4 ? attention_for<4>(shape) : attention_for<1>(shape);
+        run(queries + row * query_stride, slots.data(), group.slots, shape, scores.data(),
+            out + row * heads * d_v);
+      }
+    }
+  }
+}
+
+INLINE void copy_as_half(const float* x, int width, Half* out) {
+  constexpr float LARGEST = 65504;
+  for (int i = 0; i < width; i += LANES)
+    store(out + i, min(splat(LARGEST), max(splat(-LARGEST), load(x + i, width - i))), width - i);
+}
+
+// Fills one slot for each row of keys and values, which lie `stride` apart.
+extern "C" void fill_slots(const float* keys, const float* values, int64_t stride, int rows,
+                           int key_width, int value_width, Half* slots) {
+#pragma omp parallel for if (rows >= 32)
+  for (int64_t row = 0; row < rows; row++) {
+    Half* slot = slots + row * (key_width + value_width);
+    copy_as_half(keys + row * stride, key_width, slot);
+    copy_as_half(values + row * stride, value_width, slot + key_width);
+  }
+}

@@ -1,0 +1,99 @@
+// The output layer: the best pieces and the softmax's normaliser in one pass, storing no logits.
+#pragma once
+#include <vector>
+
+#include "linear.h"
+
+struct Candidate {
+  float logit;
+  int32_t piece;
+};
+
+// What one thread has seen of one row's logits.
+struct Tally {
+  Floats sum = {};  // of exp(logit - largest)
+  float largest = -1e29f;
+  float threshold = -1e29f;  // the worst of `best`, and above the padding columns' logits
+  float ending = 0;
+  Candidate* best = nullptr;  // in falling order
+
+  void offer(Candidate candidate, int count) {
+    if (!(candidate.logit > threshold)) return;
+    int place = count - 1;
+    for (; place > 0 && best[place - 1].logit < candidate.logit; place--)
+      best[place] = best[place - 1];
+    best[place] = candidate;
+    threshold = std::max(threshold, best[count - 1].logit);
+  }
+
+  void raise_largest(float logit) {
+    if (logit <= largest) return;
+    sum *= exponential(splat(largest - logit));
+    largest = logit;
+  }
+
+  void add(const float* logits) {
+    Floats more = power_of_two(load(logits) * LOG2_E - largest * LOG2_E);
+    UNROLLED for (int i = LANES; i < PANEL; i += LANES)
+      more += power_of_two(load(logits + i) * LOG2_E - largest * LOG2_E);
+    sum += more;
+  }
+
+  void admit(const float* logits, int column, uint64_t allowed, int count) {
+    Floats top = load(logits);
+    uint64_t lanes = 0;
+    UNROLLED for (int i = 0; i < PANEL; i += LANES) {
+      top = max(top, load(logits + i));
+      lanes |= uint64_t{lanes_above(load(logits + i), threshold)} << i;
+    }
+    if (__builtin_expect(!lanes, 1)) return;
+    raise_largest(max_of(top));
+    for (lanes &= allowed; lanes; lanes &= lanes - 1)
+      offer({logits[__builtin_ctzll(lanes)], column + __builtin_ctzll(lanes)}, count);
+  }
+};
+
+// For each row, the `count` best allowed pieces and then `end_piece`, with their log-probabilities.
+// `allowed` has a bit for each piece, and eight spare bytes.
+extern "C" void candidates(const int8_t* quantized, int rows, int inputs, const int8_t* packed,
+                           int outputs, const uint8_t* allowed, int end_piece, int count,
+                           float* log_probs, int64_t* pieces) {
+  const int64_t team = omp_get_max_threads();
+  std::vector<Tally> tallies(team * rows);
+  std::vector<Candidate> found(team * rows * count, {-INFINITY, 0});
+  for (size_t i = 0; i < tallies.size(); i++) tallies[i].best = &found[i * count];
+
+#pragma omp parallel
+  {
+    Tally* own = &tallies[omp_get_thread_num() * int64_t{rows}];
+    float logits[TILE_ROWS][PANEL];
+    auto keep = [&](int64_t, int r, int, Floats* results) __attribute__((always_inline)) {
+      UNROLLED for (int v = 0; v < TILE_VECTORS; v++) store(logits[r] + v * LANES, results[v]);
+    };
+    multiply(quantized, rows, inputs, packed, outputs, keep, [&](int64_t row, int height, int column) {
+      uint64_t mask = load_as<uint64_t>(allowed + column / 8);
+      for (int r = 0; r < height; r++) own[row + r].admit(logits[r], column, mask, count);
+      for (int r = 0; r < height; r++) own[row + r].add(logits[r]);
+      if (unsigned(end_piece - column) < PANEL)
+        for (int r = 0; r < height; r++) own[row + r].ending = logits[r][end_piece - column];
+    });
+  }
+
+  for (int64_t row = 0; row < rows; row++) {
+    Tally& all = tallies[row];
+    for (int thread = 1; thread < team; thread++) {
+      Tally& other = tallies[thread * rows + row];
+      all.raise_largest(other.largest);
+      other.raise_largest(all.largest);
+      all.sum += other.sum;
+      all.ending += other.ending;
+      for (int i = 0; i < count; i++) all.offer(other.best[i], count);
+    }
+    float normaliser = all.largest + std::log(sum_of(all.sum));
+    for (int i = 0; i <= count; i++) {
+      Candidate candidate = i < count ? all.best[i] : Candidate{all.ending, end_piece};
+      *log_probs++ = std::min(candidate.logit - normaliser, 0.f);
+      *pieces++ = candidate.piece;
+    }
+  }
+}

@@ -1,0 +1,121 @@
+// Products of int8 rows with int8 weights that were packed once.
+#pragma once
+#include <omp.h>
+
+#include "quantize.h"
+
+constexpr int PANEL = TILE_VECTORS * LANES;  // output columns computed together
+constexpr int BLOCK_BYTES = 400 << 10;       // of input rows, which stay in the L2 cache
+
+// Each panel is this header, and then its weights as [inputs / 4][PANEL][4].
+struct PanelHeader {
+  int32_t start[PANEL];  // cancels INPUT_OFFSET
+  float scale[PANEL], bias[PANEL];
+};
+
+INLINE int64_t panel_bytes(int inputs) {
+  return sizeof(PanelHeader) + int64_t{PANEL} * round_up(inputs, 4);
+}
+INLINE int panel_count(int outputs) { return round_up(outputs, PANEL) / PANEL; }
+
+extern "C" int64_t packed_bytes(int outputs, int inputs) {
+  return panel_count(outputs) * panel_bytes(inputs);
+}
+
+// `packed` starts as zeros. `row` is room for one quantised row.
+extern "C" void pack(const float* weight, const float* bias, int outputs, int inputs, int8_t* row,
+                     int8_t* packed) {
+  for (int64_t output = 0; output < round_up(outputs, PANEL); output++) {
+    int8_t* panel = packed + output / PANEL * panel_bytes(inputs);
+    PanelHeader& header = *(PanelHeader*)panel;
+    int column = output % PANEL, sum = 0;
+    header.bias[column] = output >= outputs ? -1e30f : bias ? bias[output] : 0;
+    if (output >= outputs) continue;
+    quantize_row(weight + output * inputs, inputs, 0, row);
+    for (int i = 0; i < inputs; i++) sum += row[i];
+    for (int i = 0; i < inputs; i += 4)
+      std::memcpy(panel + sizeof header + i * PANEL + column * 4, row + i, 4);
+    header.start[column] = -INPUT_OFFSET * sum;
+    header.scale[column] = scale_of(row, inputs);
+  }
+}
+
+// ROWS rows times one panel, in registers. Meanwhile it fetches memory from `ahead` on, `pace`
+// bytes a step. `use` gets each row's number in the tile and its PANEL results.
+template <int ROWS, class Use>
+INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, const int8_t* ahead,
+                          int pace, Use use) {
+  const PanelHeader& header = *(const PanelHeader*)panel;
+  const int64_t stride = row_bytes(inputs);
+  Ints sums[ROWS][TILE_VECTORS];
+  UNROLLED for (int r = 0; r < ROWS; r++)
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+      sums[r][v] = load_as<Ints>(header.start + v * LANES);
+  const int8_t* weights = panel + sizeof header;
+  for (int i = 0; i < inputs; i += 4, weights += 4 * PANEL, ahead += pace) {
+    Ints columns[TILE_VECTORS];
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+      columns[v] = load_as<Ints>(weights + 4 * v * LANES);
+    __builtin_prefetch(ahead, 0, 2);
+    UNROLLED for (int r = 0; r < ROWS; r++) {
+      Ints four = Ints{} + load_as<int32_t>(rows + r * stride + i);
+      UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+        sums[r][v] = add_dots(sums[r][v], four, columns[v]);
+    }
+  }
+  UNROLLED for (int r = 0; r < ROWS; r++) {
+    float scale = scale_of(rows + r * stride, inputs);
+    Floats results[TILE_VECTORS];
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+      results[v] = to_floats(sums[r][v]) * (scale * load(header.scale + v * LANES)) +
+                   load(header.bias + v * LANES);
+    use(r, results);
+  }
+}
+
+// This thread's share of the panels times all rows. `use` gets (the tile's first row, the row in
+// it, the first column, results); `finish` then gets (first row, rows, first column).
+template <class Use, class Finish>
+INLINE void multiply(const int8_t* rows, int count, int inputs, const int8_t* packed, int outputs,
+                     Use use, Finish finish) {
+  int panels = panel_count(outputs), thread = omp_get_thread_num(), team = omp_get_num_threads();
+  int blocks = 1 + count * row_bytes(inputs) / BLOCK_BYTES;
+  int block = round_up((count + blocks - 1) / blocks, TILE_ROWS);
+  for (int first = 0; first < count; first += block) {
+    int last = std::min(count, first + block), tiles = (last - first + TILE_ROWS - 1) / TILE_ROWS;
+    // The tiles share the fetching of the next panel, so that the weights stream in evenly.
+    int pace = std::min(64, (4 * PANEL + tiles - 1) / tiles), steps = (inputs + 3) / 4;
+    for (int index = panels * thread / team; index < panels * (thread + 1) / team; index++) {
+      const int8_t* panel = packed + index * panel_bytes(inputs);
+      const int8_t* ahead = panel + panel_bytes(inputs);
+      for (int64_t row = first; row < last; row += TILE_ROWS, ahead += pace * steps) {
+        with_constant<TILE_ROWS>(last - row, [&](auto height) {
+          multiply_tile<height>(rows + row * row_bytes(inputs), inputs, panel, ahead, pace,
+                                [&](int r, Floats* results) __attribute__((always_inline)) {
+                                  use(row, r, index * PANEL, results);
+                                });
+        });
+        finish(row, std::min<int>(TILE_ROWS, last - row), index * PANEL);
+      }
+    }
+  }
+}
+
+// out = max(floor, x Wᵀ + b). Without x, `quantized` already holds the rows.
+extern "C" void linear(const float* x, int8_t* quantized, int rows, int inputs,
+                       const int8_t* packed, int outputs, float floor, float* out) {
+#pragma omp parallel if (int64_t{rows} * inputs * outputs > 1 << 19)
+  {
+    if (x) {
+#pragma omp for
+      for (int64_t row = 0; row < rows; row++)
+        quantize_row(x + row * inputs, inputs, INPUT_OFFSET, quantized + row * row_bytes(inputs));
+    }
+    auto write = [=](int64_t row, int r, int column, Floats* results) __attribute__((always_inline)) {
+      float* y = out + (row + r) * outputs;
+      UNROLLED for (int v = 0; v < TILE_VECTORS; v++, column += LANES)
+        store(y + column, max(splat(floor), results[v]), outputs - column);
+    };
+    multiply(quantized, rows, inputs, packed, outputs, write, [](int64_t, int, int) {});
+  }
+}

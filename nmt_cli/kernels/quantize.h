@@ -1,0 +1,58 @@
+// Rows as int8, each with a scale of its own, so that no row's result depends on another.
+#pragma once
+#include "simd.h"
+
+constexpr int ROW_ALIGNMENT = 64;
+
+// A quantised row is its bytes, padded, and then its scale in a cache line of its own. That also
+// keeps rows from lying a power of two apart, where they would compete for one set of the cache.
+INLINE int64_t row_bytes(int width) { return round_up(width, ROW_ALIGNMENT) + ROW_ALIGNMENT; }
+INLINE float scale_of(const int8_t* row, int width) {
+  return load_as<float>(row + row_bytes(width) - ROW_ALIGNMENT);
+}
+
+INLINE Floats magnitude(Floats v) { return (Floats)((Ints)v & 0x7fffffff); }
+
+INLINE void write_quantized(const float* x, int width, float largest, int offset, int8_t* row) {
+  float scale = std::max(largest, 1e-30f) / 127, inverse = 1 / scale;
+  for (int i = 0; i < width; i += LANES)
+    store(row + i, nearest(load(x + i, width - i) * inverse) + offset);
+  std::memcpy(row + row_bytes(width) - ROW_ALIGNMENT, &scale, sizeof scale);
+}
+
+INLINE void quantize_row(const float* x, int width, int offset, int8_t* row) {
+  Floats largest = {};
+  for (int i = 0; i < width; i += LANES) largest = max(largest, magnitude(load(x + i, width - i)));
+  write_quantized(x, width, max_of(largest), offset, row);
+}
+
+// out = LayerNorm(x + addend), and the same quantised for the product that follows.
+extern "C" void add_norm(const float* x, const float* addend, const float* gain, const float* bias,
+                         float epsilon, int rows, int width, float* out, int8_t* quantized) {
+#pragma omp parallel for if (rows >= 32)
+  for (int64_t row = 0; row < rows; row++) {
+    float* y = out + row * width;
+    Floats sum = {}, squares = {}, largest = {};
+    for (int i = 0; i < width; i += LANES) {
+      Floats v = load(x + row * width + i, width - i);
+      if (addend) v += load(addend + row * width + i, width - i);
+      store(y + i, v, width - i);
+      sum += v;
+    }
+    float mean = sum_of(sum) / width;
+    for (int i = 0; i < width; i += LANES) {
+      Floats centred = first_lanes(load(y + i, width - i) - mean, width - i, 0);
+      squares += centred * centred;
+    }
+    float inverse = 1 / std::sqrt(sum_of(squares) / width + epsilon);
+    for (int i = 0; i < width; i += LANES) {
+      int left = width - i;
+      Floats v = (load(y + i, left) - mean) * inverse * load(gain + i, left) + load(bias + i, left);
+      store(y + i, v, left);
+      largest = max(largest, magnitude(v));
+    }
+    write_quantized(y, width, max_of(largest), INPUT_OFFSET, quantized + row * row_bytes(width));
+  }
+}
+
+extern "C" int quantized_row_bytes(int width) { return row_bytes(width); }

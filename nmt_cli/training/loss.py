@@ -75,4 +75,4 @@ def _from_logits(
         return losses, logits
     gradient = log_probs.exp_().sub_(smoothing / logits.shape[1])
     gradient.scatter_add_(1, target, torch.full_like(real, smoothing - 1))
-    return losses, torch.mul(gradient, real * scale, out=logits)
+    return losses, logits.copy_(gradient.mul_(real * scale))

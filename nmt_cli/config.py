@@ -147,7 +147,7 @@ class Recipe:
 
 
 def flatten(tables: Mapping[str, Any]) -> Settings:
-    settings = {}
+    settings: Settings = {}
     for name, table in tables.items():
         if isinstance(table, dict):
             settings |= {f"{name}.{key}": value for key, value in table.items()}

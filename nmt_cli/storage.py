@@ -50,11 +50,12 @@ class Format:
 @contextmanager
 def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Blames `path` when it is missing or its content is not what was once written there."""
+    signs = (ValueError, KeyError, TypeError, RecursionError, *errors)
     try:
         yield
     except FileNotFoundError as error:
         raise DamagedError(f"{path} is missing.") from error
-    except (ValueError, KeyError, TypeError, RecursionError, *errors) as error:
+    except signs as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).split("\n")[0]
         raise DamagedError(f"{path} is damaged ({reason}).") from error
 

@@ -23,7 +23,7 @@ class Optimizer:
         self.state: dict[str, Tensor] = {}
         self.muon_groups: dict[torch.Size, list[str]] = defaultdict(list)
         groups: list[dict] = [{"params": [], "weight_decay": d} for d in (0, config.weight_decay)]
-        adam_state = {}
+        adam_state: dict[Tensor, dict[str, Tensor]] = {}
         for name, parameter in self.parameters.items():
             is_matrix = parameter.dim() == 2
             self.state[f"{name}.exp_avg"] = torch.zeros_like(parameter)

@@ -74,10 +74,15 @@ def _device_of(device: torch.device, local_rank: int) -> torch.device:
 @contextmanager
 def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
     """Ctrl-C and SIGTERM only set `stop`, which the ranks agree on at the end of an update."""
+
+    def ask_to_stop(*_: object) -> None:
+        if not stop.is_set():  # a second signal inside set() would wait for the first one's lock
+            stop.set()
+
     previous: dict[int, Any] = {}
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):
-            previous[number] = signal.signal(number, lambda *_: stop.is_set() or stop.set())
+            previous[number] = signal.signal(number, ask_to_stop)
     try:
         yield
     finally:

@@ -1,0 +1,90 @@
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import torch
+from click.testing import CliRunner
+from hypothesis import settings
+
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.cli.main import main
+from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.data.languages import Languages
+from nmt_cli.data.prepare import DataRequest, prepare
+from nmt_cli.data.text import write_lines
+from nmt_cli.training.processes import train
+from tests.support import STORED, quick_request
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def one_thread_and_no_stray_process(monkeypatch):
+    torch.set_num_threads(1)
+    started = []
+
+    class Tracked(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self)
+
+    monkeypatch.setattr(subprocess, "Popen", Tracked)
+    yield
+    for process in started:
+        process.kill()
+
+
+@pytest.fixture
+def nmt(tmp_path, monkeypatch, capfd):
+    """Runs a command in this process, in an empty folder. An unexpected exception is raised."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return SimpleNamespace(out=result.stdout + capfd.readouterr().out, err=result.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def make_data(tmp_path_factory):
+    def make(seed, **options):
+        folder, languages = tmp_path_factory.mktemp("corpus"), Languages("en", "de")
+        for language, side in zip(
+            languages, zip(*generate_pairs(140, seed), strict=True), strict=True
+        ):
+            write_lines(folder / f"train.{language}", side)
+        request = DataRequest(
+            languages, (Corpus.find(str(folder / "train"), languages),), **options
+        )
+        return prepare(request, folder / "data", threads=1).folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def data(make_data):
+    return make_data(seed=1, vocab_size=400)
+
+
+@pytest.fixture(scope="session")
+def unbroken(data, tmp_path_factory):
+    """A finished run of 20 updates. Copy it before changing it."""
+    torch.set_num_threads(1)
+    folder = tmp_path_factory.mktemp("unbroken") / "run"
+    train(quick_request(data, folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained():
+    return Model.load(STORED / "model")
+
+
+@pytest.fixture
+def no_gradients():
+    with torch.inference_mode():
+        yield

@@ -1,0 +1,59 @@
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from nmt_cli.config import BOS, EOS, PAD, UNK, DecodeConfig
+from nmt_cli.decoding.search import beam_search, length_limit
+from nmt_cli.decoding.torch_backend import TorchBackend
+from tests.support import random_sources, small_model
+
+BANNED = [PAD, UNK, BOS]
+pytestmark = pytest.mark.usefixtures("no_gradients")
+
+
+def log_probs(model, source, pieces):
+    hidden = model(torch.tensor([source]), torch.tensor([[BOS, *pieces]]))[0]
+    return (hidden @ model.embedding.weight.T).log_softmax(-1)
+
+
+def search(model, sources, limits, config):
+    stepper = TorchBackend(model, BANNED).start(sources, config.beam_size, max(limits) + 1)
+    return beam_search(stepper, np.array(limits), config)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("penalty", "alpha", "shortest"),
+    [("gnmt", 0.6, 1), ("gnmt", 4, 0), ("power", 1, 2), ("power", 0, 0)],
+)
+def test_a_wide_beam_equals_brute_force(seed, penalty, alpha, shortest):
+    model, limits = small_model(vocab_size=7, seed=seed, layers=1), [4, 2]
+    sources = random_sources(np.random.default_rng(seed), [3, 5], vocab_size=7)
+    found = search(model, sources, limits, DecodeConfig(108, alpha, penalty, shortest))
+    for source, limit, hypothesis in zip(sources, limits, found, strict=True):
+        scores = {}
+        for length in range(shortest, limit + 1):
+            for pieces in product([4, 5, 6], repeat=length):
+                total = log_probs(model, source, pieces)[range(length + 1), [*pieces, EOS]].sum()
+                divisor = (5 + length + 1) / 6 if penalty == "gnmt" else length + 1
+                scores[pieces] = total.item() / divisor**alpha
+        assert tuple(hypothesis.pieces) == max(scores, key=scores.get)
+        assert hypothesis.score == pytest.approx(max(scores.values()), abs=1e-4)
+
+
+def test_a_beam_of_one_is_greedy(trained):
+    model = trained.transformer()
+    [source] = trained.vocabulary.encode(["The dog sees a ball."])
+    source, pieces = [*source, EOS], []
+    while (piece := log_probs(model, source, pieces)[-1].argmax().item()) != EOS:
+        pieces.append(piece)
+    assert search(model, [source], [60], DecodeConfig(beam_size=1))[0].pieces == pieces
+
+
+def test_the_limit_is_the_source_plus_fifty():
+    assert length_limit(7, DecodeConfig()) == 57
+    assert length_limit(7, DecodeConfig(max_length=5)) == 5
+    assert length_limit(7, DecodeConfig(min_length=90)) == 90
+    assert length_limit(1000, DecodeConfig()) == 1023

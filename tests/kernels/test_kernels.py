@@ -1,0 +1,106 @@
+"""Each kernel against torch, on sizes that fill no vector, panel or tile."""
+
+import platform
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from nmt_cli.config import ModelConfig
+from nmt_cli.kernels import supported_instruction_sets, usable_kernels
+from nmt_cli.kernels.int8 import Int8Linear, Int8Norm
+from nmt_cli.kernels.slots import Sight, Slots
+from nmt_cli.model.attention import padded
+
+SIZES = [(1, 1, 1), (5, 3, 7), (7, 67, 130), (33, 128, 64), (13, 130, 1001), (211, 2050, 70)]
+
+
+@pytest.fixture(
+    params=[(k, n) for k in usable_kernels() for n in (1, 3)],
+    ids=lambda p: f"{p[0].instruction_set}-{p[1]}",
+)
+def kernels(request, no_gradients):
+    kernels, threads = request.param
+    kernels.set_threads(threads)
+    torch.manual_seed(0)
+    return kernels
+
+
+def rounded(x):
+    """As int8 with a scale for each row holds it."""
+    scale = x.abs().amax(-1, keepdim=True).clamp(min=1e-30) / 127
+    return (x * (1 / scale)).round().double() * scale
+
+
+def test_an_install_with_a_compiler_has_its_kernels():
+    if (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which("g++"):
+        pytest.skip("kernels are not built here")
+    assert [each.instruction_set for each in usable_kernels()] == supported_instruction_sets()
+
+
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), SIZES)
+def test_linear(kernels, rows, inputs, outputs):
+    x, weight, bias = torch.randn(rows, inputs), torch.randn(outputs, inputs), torch.randn(outputs)
+    x[rows // 2 :: 9] = 0
+    x[0], weight[0] = 5, -5  # every byte at its extreme
+    linear, expected = (
+        Int8Linear(kernels, weight, bias),
+        (rounded(x) @ rounded(weight).T + bias).float(),
+    )
+    assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)
+    linear.floor = 0
+    assert_close(linear(x), expected.relu(), atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("rows", "width", "outputs"), SIZES[1:])
+def test_add_norm_and_its_quantised_rows(kernels, rows, width, outputs):
+    norm, (x, addend) = nn.LayerNorm(width), torch.randn(2, rows, width) + 3
+    norm.weight.normal_(), norm.bias.normal_()
+    fused, linear = Int8Norm(kernels, norm), Int8Linear(kernels, torch.randn(outputs, width))
+    assert_close(fused(x), norm(x), atol=1e-4, rtol=1e-4)
+    normed = fused(x, addend)
+    assert_close(normed, norm(x + addend), atol=1e-4, rtol=1e-4)
+    assert torch.equal(linear(normed), linear(normed.clone()))
+
+
+@pytest.mark.parametrize(("rows", "width", "outputs"), SIZES[1:])
+@pytest.mark.parametrize("count", [1, 4, 70])
+def test_candidates(kernels, rows, width, outputs, count):
+    layer = Int8Linear(kernels, 4 * torch.randn(outputs, width) / width**0.5)
+    normed, end = Int8Norm(kernels, nn.LayerNorm(width))(torch.randn(rows, width)), outputs - 2
+    expected = layer(normed).log_softmax(-1)
+    log_probs, pieces = map(
+        torch.from_numpy, layer.candidates(normed, layer.all_but([0, 2, end]), end, count)
+    )
+    assert_close(log_probs[:, -1], expected[:, end], atol=1e-4, rtol=0)
+    expected[:, [0, 2, end]] = -torch.inf
+    best = nn.functional.pad(expected, (0, count), value=-torch.inf).topk(count).values
+    assert_close(log_probs[:, :-1], best, atol=1e-4, rtol=0)
+    assert_close(expected.gather(1, pieces[:, :-1]), best)
+
+
+@pytest.mark.parametrize(
+    ("heads", "d_k", "d_v"), [(1, 1, 1), (3, 5, 37), (2, 32, 32), (2, 64, 64), (1, 70, 9)]
+)
+def test_attention(kernels, heads, d_k, d_v):
+    queries, counts = np.array([1, 4, 7, 9, 2]), np.array([1, 16, 17, 45, 3])
+    widths, numbers = (
+        [heads * d_k, heads * d_k, heads * d_v],
+        np.random.default_rng(0).integers(50, size=82),
+    )
+    q, k, v = (
+        x.view(50, heads, -1) for x in torch.randn(50, sum(widths)).half().float().split(widths, 1)
+    )
+    slots = Slots(kernels, ModelConfig(heads=heads, d_k=d_k, d_v=d_v), 50)
+    slots.append(k[:13], v[:13])
+    slots.append(k[13:], v[13:])
+    found = slots.attend(q[:23], Sight(queries, counts.cumsum() - counts, counts, numbers))
+    groups = zip(
+        q[:23].split(queries.tolist()), np.split(numbers, counts.cumsum()[:-1]), strict=True
+    )
+    expected = [padded()(group[None], k[None, seen], v[None, seen])[0] for group, seen in groups]
+    assert_close(found, torch.cat(expected), atol=1e-4, rtol=0)

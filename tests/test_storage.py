@@ -1,0 +1,66 @@
+import errno
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nmt_cli.errors import NmtError
+from nmt_cli.storage import check_replaceable, new_file, new_folder
+
+KILLED_WRITER = """
+import os, pathlib, sys
+from nmt_cli.storage import new_file, new_folder
+with new_file(pathlib.Path("file")) as file, new_folder(pathlib.Path("folder")) as folder:
+    file.write_text("half")
+    (folder / "part").write_text("half")
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_a_killed_writer_leaves_the_old_output_and_the_next_one_clears_up(tmp_path):
+    (tmp_path / "file").write_text("old")
+    killed = subprocess.run([sys.executable, "-c", KILLED_WRITER], cwd=tmp_path)
+    assert killed.returncode == -signal.SIGKILL
+    assert (tmp_path / "file").read_text() == "old"
+    assert not (tmp_path / "folder").exists()
+    with new_file(tmp_path / "file") as file, new_folder(tmp_path / "folder"):
+        file.write_text("new")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "folder"]
+
+
+def test_a_full_disk_is_one_clear_error(tmp_path):
+    with (
+        pytest.raises(NmtError, match=r"Cannot write .*out: No space"),
+        new_folder(tmp_path / "out"),
+    ):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert not list(tmp_path.iterdir())
+
+
+def test_one_writer_at_a_time(tmp_path):
+    with new_file(tmp_path / "out") as draft:
+        draft.write_text("first")
+        with pytest.raises(NmtError, match="Another command"), new_file(tmp_path / "out"):
+            pass
+    assert (tmp_path / "out").read_text() == "first"
+
+
+def test_a_link_and_a_files_permissions_survive(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "link").symlink_to("real")
+    with new_file(tmp_path / "link") as draft:
+        draft.write_text("text")
+    assert (tmp_path / "real").read_text() == "text"
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_force_replaces_other_work_but_never_an_input(tmp_path):
+    (tmp_path / "corpus").touch()
+    with pytest.raises(NmtError, match="--force"):
+        check_replaceable(tmp_path, force=False)
+    check_replaceable(tmp_path, force=True)
+    for folder, inputs in ((tmp_path, [tmp_path / "corpus"]), (Path(), [])):
+        with pytest.raises(NmtError, match="would remove"):
+            check_replaceable(folder, True, inputs)

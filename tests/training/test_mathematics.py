@@ -1,0 +1,100 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+from torch.testing import assert_close
+
+from nmt_cli.config import PAD, Recipe, TrainConfig
+from nmt_cli.training.dropout import PooledDropout
+from nmt_cli.training.loss import smoothed_loss
+from nmt_cli.training.optimizer import Optimizer
+from nmt_cli.training.schedule import learning_rate
+from tests.support import small_model
+
+
+def loss_inputs(rows, vocab_size):
+    torch.manual_seed(0)
+    hidden, table = (
+        torch.randn(rows, 8, requires_grad=True),
+        torch.randn(vocab_size, 8, requires_grad=True),
+    )
+    target = torch.randint(vocab_size, (rows,))
+    target[::5] = PAD
+    return hidden, table, target
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_the_chunked_loss_equals_cross_entropy(smoothing):
+    hidden, table, target = loss_inputs(600, 9000)  # three chunks
+    smoothed, plain = smoothed_loss(hidden, table, target, smoothing, scale=0.25)
+    options = {"ignore_index": PAD, "reduction": "sum"}
+    expected = 0.25 * cross_entropy(hidden @ table.T, target, label_smoothing=smoothing, **options)
+    assert_close(smoothed, expected)
+    assert_close(plain, cross_entropy(hidden @ table.T, target, **options))
+    assert_close(
+        *(torch.autograd.grad(3 * loss, (hidden, table)) for loss in (smoothed, expected)),
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+def test_in_fp16_the_loss_scale_saves_small_gradients():
+    hidden, table, target = loss_inputs(40, 500)
+    [exact] = torch.autograd.grad(smoothed_loss(hidden, table, target, 0.1, 1e-7)[0], table)
+    errors = []
+    for loss_scale in (1, 2**15):
+        with torch.autocast("cpu", torch.float16):
+            loss, _ = smoothed_loss(hidden, table, target, 0.1, 1e-7 * loss_scale)
+        errors.append(
+            (torch.autograd.grad(loss, table)[0] / loss_scale - exact).norm() / exact.norm()
+        )
+    assert errors[0] > 0.1
+    assert errors[1] < 0.01
+
+
+@pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])
+def test_the_papers_learning_rate(step):
+    expected = 512**-0.5 * min(step**-0.5, step * 4000**-1.5)
+    assert learning_rate(Recipe(), step, 0) == pytest.approx(expected)
+
+
+def test_the_linear_schedule_follows_the_clock():
+    recipe = Recipe(train=TrainConfig(steps=0, minutes=10, schedule="linear", learning_rate=2))
+    rates = [learning_rate(recipe, 7, seconds) for seconds in (30, 60, 180, 390, 600)]
+    assert rates == pytest.approx([1, 2, 2, 1, 0])
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("adam", 1e-6), ("muon", 1e-3)])
+def test_the_optimiser_equals_torchs(name, tolerance):
+    model = small_model()
+    twin = copy.deepcopy(model)
+    ours = Optimizer(model, TrainConfig(optimizer=name))
+    matrices = [
+        p for key, p in twin.named_parameters() if name == "muon" and ".w_" in key and p.dim() == 2
+    ]
+    others = [p for p in twin.parameters() if all(p is not matrix for matrix in matrices)]
+    theirs = [torch.optim.Adam(others, 0.01, (0.9, 0.98), 1e-9)]
+    if matrices:
+        theirs.append(
+            torch.optim.Muon(matrices, 0.01, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+        )
+    for _ in range(3):
+        for first, second in zip(model.parameters(), twin.parameters(), strict=True):
+            first.grad = torch.randn_like(first)
+            second.grad = first.grad.clone()
+        ours.step(0.01)
+        for optimizer in theirs:
+            optimizer.step()
+    assert_close(model.state_dict(), twin.state_dict(), atol=tolerance, rtol=0)
+
+
+def test_pooled_dropout_drops_its_share_with_a_new_mask_each_time():
+    torch.manual_seed(0)
+    dropout, x = PooledDropout(nn.Dropout(0.2)), torch.ones(300, 300)
+    first, second = dropout(x), dropout(x)
+    assert first.unique().tolist() == [0, 1.25]
+    assert (first == 0).float().mean() == pytest.approx(0.2, abs=0.01)
+    assert (first + second == 0).float().mean() == pytest.approx(0.04, abs=0.01)
+    assert dropout.eval()(x) is x

@@ -1,0 +1,62 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+MINUTES ?= 10
+
+.PHONY: help install demo test lint multi30k bench sanitize
+
+help:
+	@echo "make demo       train a small translator on generated text, offline"
+	@echo "make test       run the tests"
+	@echo "make multi30k   train on Multi30k (DATA=folder skips the download; MINUTES=10)"
+	@echo "make install    set up $(VENV), as every other target does when needed"
+	@echo "make lint       ruff, mypy and the import rules"
+	@echo "make bench      the benchmarks of docs/performance.md"
+	@echo "make sanitize   the kernels' tests under AddressSanitizer"
+
+install: $(INSTALLED)
+
+$(INSTALLED): setup.cfg setup.py constraints.txt $(wildcard nmt_cli/kernels/*.h)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/nmt demo -o runs/demo
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+multi30k: CORPUS = $(or $(DATA),runs/multi30k-corpus)
+multi30k: install
+	$(if $(DATA),,$(BIN)/python scripts/download_multi30k.py "$(CORPUS)")
+	$(BIN)/nmt run -l en-de --train "$(CORPUS)/train" --valid "$(CORPUS)/val" \
+		--test "$(CORPUS)/test_2016_flickr" --minutes $(MINUTES) -o runs/multi30k
+
+# NEWS is a folder with newstest2014.en and train.{en,de}; without it, the text is generated.
+# MODEL and DATA are what `make multi30k` trained, and on what.
+BENCH := $(BIN)/python -m benchmarks.translation $(if $(DEVICE),--device $(DEVICE))
+BASE := $(BENCH) $(if $(NEWS),--source "$(NEWS)/newstest2014.en" --vocabulary-corpus "$(NEWS)/train")
+TEST_SET = $(or $(DATA),runs/multi30k-corpus)/test_2016_flickr
+TRAINED = $(BENCH) --model "$(MODEL)" --source "$(TEST_SET).en.gz" --reference "$(TEST_SET).de.gz" \
+	--peer-batch-sizes 32 64 128 --rounds 5
+
+bench: install
+	$(BASE) --threads 1 --every 12
+	$(BASE) --threads 2 --every 12
+	$(BASE) --threads 1 --every 100 --one-at-a-time
+	$(BASE) --threads 2 --every 100 --one-at-a-time
+	$(if $(MODEL),$(TRAINED) --threads 1 --also fp32)
+	$(if $(MODEL),$(TRAINED) --threads 2)
+	$(BIN)/python -m benchmarks.products
+	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model
+
+sanitize: install
+	$(BIN)/python scripts/sanitize_kernels.py

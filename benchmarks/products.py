@@ -1,0 +1,65 @@
+"""The limit that matrix products set: base's int8 products for the same work, and nothing else."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from benchmarks.common import base_model, interleaved, processor
+from benchmarks.translation import FORCED_LENGTH
+from nmt_cli.config import DecodeConfig
+from nmt_cli.decoding.translator import Translator
+from nmt_cli.devices import keep_freed_memory
+from nmt_cli.kernels import usable_kernels
+from nmt_cli.kernels.int8 import Int8Linear, Int8Norm
+
+
+def measure(sentences: int, rounds: int) -> None:
+    model, kernels = base_model(Path("runs/bench/base"), None), usable_kernels()[0]
+    translator = Translator(model, torch.device("cpu"), "int8")
+    config = DecodeConfig(min_length=FORCED_LENGTH, max_length=FORCED_LENGTH)
+    sources = torch.randint(300, 30_000, (sentences, FORCED_LENGTH)).tolist()
+    once, every_step = [], [translator.backend.output]
+    for name, layer in translator.backend.model.named_modules():
+        if isinstance(layer, Int8Linear):
+            (once if name.startswith("encoder") or name.endswith("w_kv") else every_step).append(
+                layer
+            )
+    steps = [(sentences, every_step), *[(4 * sentences, every_step)] * FORCED_LENGTH]
+    work = [(sentences * (FORCED_LENGTH + 1), once), *steps]
+    inputs = {  # already quantised
+        (rows, width): Int8Norm(kernels, nn.LayerNorm(width))(torch.randn(rows, width))
+        for rows in {rows for rows, _ in work}
+        for width in (512, 2048)
+    }
+
+    def products() -> None:
+        for rows, layers in work:
+            for layer in layers:
+                x = inputs[rows, layer.inputs]
+                if (
+                    layer is translator.backend.output
+                ):  # storing logits would cost more than ranking
+                    layer.candidates(x, translator.backend.allowed, 3, 1)
+                else:
+                    layer(x)
+
+    seconds = interleaved(
+        {"whole": lambda: translator.search(sources, config), "products": products}, rounds
+    )
+    operations = sum(
+        rows * layer.inputs * layer.outputs for rows, layers in work for layer in layers
+    )
+    print(
+        f"{sentences} sentences: products alone take {seconds['products'] / seconds['whole']:.0%} "
+        f"of the time, at {operations / seconds['products'] / 1e9:.0f} G multiply-adds/s"
+    )
+
+
+if __name__ == "__main__":
+    keep_freed_memory()
+    torch.set_num_threads(1)
+    print(processor())
+    with torch.inference_mode():
+        measure(sentences=64, rounds=3)
+        measure(sentences=1, rounds=15)

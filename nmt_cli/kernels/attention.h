@@ -4,6 +4,8 @@
 
 #include "simd.h"
 
+constexpr int LINE = 64 / sizeof(Half);
+
 // Queries [first_query, first_query + queries) see the slots listed from `first_slot` on.
 struct Group {
   int32_t first_query, queries, first_slot, slots;
@@ -46,8 +48,7 @@ INLINE void score_keys(const float* q, const Half* const* slots, int count, int 
     Floats parts[LANES] = {};
     UNROLLED for (int k = 0; k < KEYS; k++)
       for (int i = 0; i < d_k; i += LANES) {
-        // Slots lie scattered, so the hardware cannot foresee that the values come next.
-        if (i % 32 == 0) __builtin_prefetch(slots[first + k] + shape.heads * d_k + at + i, 0, 2);
+        if (i % LINE == 0) __builtin_prefetch(slots[room + first + k] + at + i, 0, 2);
         Floats key = load(slots[first + k] + at + i, d_k - i);
         UNROLLED for (int n = 0; n < QUERIES; n++)
           parts[n * KEYS + k] += key * load(q + n * shape.query_stride + at + i, d_k - i);
@@ -65,11 +66,12 @@ INLINE void mix_values(const float* weights, const Half* const* slots, int count
   constexpr int VECTORS = D >= 4 * LANES && QUERIES * 4 <= LANES ? 4 : 2;
   const int d_v = D ? D : shape.d_v, room = round_up(count, LANES);
   for (int i = 0; i < d_v; i += VECTORS * LANES) {
+    const int at = shape.heads * shape.d_k + head * d_v + i;
     Floats sums[QUERIES][VECTORS] = {};
     for (int k = 0; k < count; k++) {
-      const Half* values = slots[k] + shape.heads * shape.d_k + head * d_v + i;
       UNROLLED for (int v = 0; v < VECTORS; v++) {
-        Floats value = load(values + v * LANES, d_v - i - v * LANES);
+        if (v * LANES % LINE == 0) __builtin_prefetch(slots[room + k] + at + v * LANES, 0, 2);
+        Floats value = load(slots[k] + at + v * LANES, d_v - i - v * LANES);
         UNROLLED for (int n = 0; n < QUERIES; n++) sums[n][v] += value * weights[n * room + k];
       }
     }
@@ -107,15 +109,20 @@ extern "C" void attend(const float* queries, int64_t query_stride, const Half* c
   {
     std::vector<const Half*> slots;
     std::vector<float> scores;
-#pragma omp for schedule(static, 4)
+#pragma omp for schedule(static)
     for (int index = 0; index < group_count; index++) {
       const Group group = groups[index];
-      slots.resize(round_up(group.slots, LANES));  // the last one repeats, and is masked
-      scores.resize(4 * heads * slots.size());
-      for (int i = 0; i < int(slots.size()); i++) {
-        int64_t number = slot_numbers[group.first_slot + std::min(i, group.slots - 1)];
-        slots[i] = cache + number * heads * (d_k + d_v);
-      }
+      // This group's slots, and then the next one's to prefetch, which the hardware cannot foresee.
+      // Each list fills whole vectors by repeating its last slot, which the softmax masks.
+      const int room = round_up(group.slots, LANES);
+      slots.resize(2 * room);
+      scores.resize(4 * heads * room);
+      const Half** slot = slots.data();
+      for (const Group& listed : {group, groups[std::min(index + 1, group_count - 1)]})
+        for (int i = 0; i < room; i++) {
+          int64_t number = slot_numbers[listed.first_slot + std::min(i, listed.slots - 1)];
+          *slot++ = cache + number * heads * (d_k + d_v);
+        }
       for (int64_t row = group.first_query, left = group.queries, n; left; row += n, left -= n) {
         n = left >= 4 ? 4 : 1;
         auto run = n == 4 ? attention_for<4>(shape) : attention_for<1>(shape);

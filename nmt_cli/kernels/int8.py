@@ -12,7 +12,14 @@ from nmt_cli.model import Transformer
 from nmt_cli.model.layers import FeedForward, Residual
 
 
-class Int8Linear(nn.Module):
+class _Direct(nn.Module):
+    """Called without the machinery for hooks, which costs as much as a small kernel."""
+
+    def __init_subclass__(cls) -> None:
+        cls.__call__ = cls.forward  # type: ignore[method-assign]
+
+
+class Int8Linear(_Direct):
     """Packed at load, because the layout depends on the processor."""
 
     def __init__(self, kernels: Kernels, weight: Tensor, bias: Tensor | None = None) -> None:
@@ -59,7 +66,7 @@ class Int8Linear(nn.Module):
         return log_probs, pieces
 
 
-class Int8Norm(nn.Module):
+class Int8Norm(_Direct):
     """LayerNorm(x + addend). The result carries its own int8 form, as `quantized`."""
 
     def __init__(self, kernels: Kernels, norm: nn.LayerNorm) -> None:
@@ -80,7 +87,7 @@ class Int8Norm(nn.Module):
         return out
 
 
-class FusedResidual(nn.Module):
+class FusedResidual(_Direct):
     """`Residual` without dropout, and with the sum inside the norm's kernel."""
 
     def __init__(self, residual: Residual) -> None:
@@ -102,6 +109,9 @@ def swap_in_int8(model: Transformer, kernels: Kernels) -> None:
     model.swap(nn.LayerNorm, lambda norm: Int8Norm(kernels, norm))
     model.swap(FeedForward, _fuse_relu)
     model.swap(Residual, FusedResidual)
+    model.swap(nn.Dropout, lambda _: nn.Identity())
+    for module in model.modules():  # nn.Module finds a child by a slow detour, at every step
+        vars(module).update(module.named_children())
 
 
 def _fuse_relu(block: Any) -> FeedForward:

@@ -52,13 +52,14 @@ INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, c
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
       sums[r][v] = load_as<Ints>(header.start + v * LANES);
   const int8_t* weights = panel + sizeof header;
-  for (int i = 0; i < inputs; i += 4, weights += 4 * PANEL, ahead += pace) {
+  for (const int8_t* at = rows; at < rows + inputs; at += 4, weights += 4 * PANEL, ahead += pace) {
+    asm("" : "+r"(at));  // or GCC works out each row's address anew
     Ints columns[TILE_VECTORS];
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
       columns[v] = load_as<Ints>(weights + 4 * v * LANES);
     __builtin_prefetch(ahead, 0, 2);
     UNROLLED for (int r = 0; r < ROWS; r++) {
-      Ints four = Ints{} + load_as<int32_t>(rows + r * stride + i);
+      Ints four = Ints{} + load_as<int32_t>(at + r * stride);
       UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
         sums[r][v] = add_dots(sums[r][v], four, columns[v]);
     }

@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 MINUTES ?= 10
+PIPE_LINES = 1000000
 
 .PHONY: help install demo test lint multi30k bench sanitize
 
@@ -56,7 +57,7 @@ bench: install
 	$(if $(MODEL),$(TRAINED) --threads 1 --also fp32)
 	$(if $(MODEL),$(TRAINED) --threads 2)
 	$(BIN)/python -m benchmarks.products
-	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model
+	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model --lines $(PIPE_LINES)
 
 sanitize: install
 	$(BIN)/python scripts/sanitize_kernels.py

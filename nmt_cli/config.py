@@ -14,8 +14,9 @@ from nmt_cli.errors import NmtError
 PAD, UNK, BOS, EOS = range(4)
 MAX_POSITIONS = 1024  # pieces in a sentence, with its end token
 MAX_BEAM_SIZE = 256
+_LAYERS, _DEPTHS = "model.layers", ("model.encoder_layers", "model.decoder_layers")
 
-Settings = dict[str, Any]  # by dotted key, such as "model.layers"
+Settings = dict[str, Any]  # by dotted key, such as "model.heads"
 
 
 def _between(default: Any, least: float, most: float = math.inf) -> Any:
@@ -50,9 +51,8 @@ def _unmet(value: Any, kind: Any, least: float, most: float) -> str | None:
 class ModelConfig(_Table):
     name = "model"
 
-    layers: int = _between(6, 1, 256)
-    encoder_layers: int = _between(0, 0, 256)  # 0: as `layers`
-    decoder_layers: int = _between(0, 0, 256)
+    encoder_layers: int = _between(6, 1, 256)
+    decoder_layers: int = _between(6, 1, 256)
     d_model: int = _between(512, 2, 16_384)
     d_ff: int = _between(2048, 1, 65_536)
     heads: int = _between(8, 1, 256)
@@ -70,10 +70,8 @@ class ModelConfig(_Table):
                 f"model.heads ({self.heads}) does not divide model.d_model ({self.d_model}).\n"
                 "Change one of them, or set model.d_k and model.d_v."
             )
-        per_head = self.d_model // self.heads
-        implied = {"encoder_layers": self.layers, "decoder_layers": self.layers}
-        for key, value in (implied | {"d_k": per_head, "d_v": per_head}).items():
-            object.__setattr__(self, key, getattr(self, key) or value)
+        for key in ("d_k", "d_v"):
+            object.__setattr__(self, key, getattr(self, key) or self.d_model // self.heads)
 
 
 @dataclass(frozen=True)
@@ -132,8 +130,7 @@ class Recipe:
     @staticmethod
     def from_settings(settings: Settings) -> "Recipe":
         tables: dict[str, dict[str, Any]] = {"model": {}, "train": {}, "decode": {}}
-        _check_keys(settings)
-        for key, value in settings.items():
+        for key, value in _spelled_out(settings).items():
             table, name = key.split(".")
             tables[table][name] = value
         return Recipe(
@@ -180,7 +177,7 @@ def read_recipe(name: str, folder: Path = Path(), extended_by: tuple[Path, ...] 
     try:
         settings = flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         parent = settings.pop("extends", None)
-        _check_keys(settings)
+        settings = _spelled_out(settings)
     except UnicodeError:
         raise NmtError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError, NmtError) as error:
@@ -201,14 +198,16 @@ def parse_overrides(assignments: Iterable[str]) -> Settings:
             settings[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             settings[key] = text
-    _check_keys(settings)
-    return settings
+    return _spelled_out(settings)
 
 
-def _check_keys(settings: Settings) -> None:
-    known = list(Recipe().settings())
+def _spelled_out(settings: Settings) -> Settings:
+    """Checks the keys, and writes model.layers as the two depths that it stands for."""
+    known = [_LAYERS, *Recipe().settings()]
     for key in settings:
         if key not in known:
             misplaced = [other for other in known if other.split(".")[1] == key.split(".")[-1]]
             nearest = misplaced or difflib.get_close_matches(key, known, n=1, cutoff=0)
             raise NmtError(f"There is no setting {key}. Did you mean {nearest[0]}?")
+    depths = dict.fromkeys(_DEPTHS, settings[_LAYERS]) if _LAYERS in settings else {}
+    return depths | {key: value for key, value in settings.items() if key != _LAYERS}

@@ -3,9 +3,11 @@
 import ctypes
 import platform
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nmt_cli.errors import NmtError
 
@@ -40,6 +42,15 @@ def fastest_float(device: torch.device) -> str:
         return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp16"
     instructions = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     return "bf16" if instructions.get("avx512_bf16") or instructions.get("amx_bf16") else "fp32"
+
+
+def suitable_attention(device: torch.device, training: bool) -> AbstractContextManager:
+    """Keeps torch from the attention kernels that are slow on short sentences of many lengths."""
+    if device.type == "cuda":  # all but cuDNN's, which plans anew for each shape
+        return sdpa_kernel(
+            [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+        )
+    return sdpa_kernel(SDPBackend.MATH) if training else nullcontext()
 
 
 def keep_freed_memory() -> None:

@@ -16,9 +16,9 @@ from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.scoring import Text, score
-from nmt_cli.storage import Format, check_replaceable, locked, new_folder
+from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.training.processes import train
-from nmt_cli.training.start import TrainRequest, check_settings
+from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
 
@@ -40,21 +40,31 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         raise NmtError("Under torchrun, run nmt preprocess first and then nmt train.")
     device = choose_device(hardware.device)
     check_settings(training)
-    if training.force or not PIPELINE_FORMAT.is_in(folder):
+    is_new = training.force or not PIPELINE_FORMAT.is_in(folder)
+    if is_new:
         check_replaceable(folder, training.force, [*data.files(), *filter(None, [training.parent])])
-        with new_folder(folder) as draft:
+        with new_folder(folder, training.force) as draft:  # bad input must not cost the old folder
             PIPELINE_FORMAT.write(draft, {})
+            dataset = prepare(data, draft / "data", threads=hardware.threads, reporter=reporter)
+            fresh_start(training, dataset, device, SILENT)
     PIPELINE_FORMAT.read(folder)
-    with locked(folder / ".lock", folder):
-        dataset = prepare(data, folder / "data", threads=hardware.threads, reporter=reporter)
+    with claim(folder):
+        if not is_new:
+            prepare(data, folder / "data", threads=hardware.threads, reporter=reporter)
+        dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
         train(replace(training, data=dataset.folder, output=folder / "run", force=False), reporter)
-        model = _final_model(Run(folder / "run", reporter), dataset, device, reporter)
-        with new_folder(folder / "model") as draft:
+        model = _final_model(
+            Run(folder / "run", reporter), dataset, device, hardware.precision, reporter
+        )
+        with new_folder(folder / "model", replace=True) as draft:
             model.save(draft)
         split = "test" if dataset.summary["test"] else "valid"
         sources, references = dataset.text(split)
-        lines = [translation.text for translation in Translator(model, device).translate(sources)]
+        lines = [
+            translation.text
+            for translation in Translator(model, device, hardware.precision).translate(sources)
+        ]
         output = folder / f"{split}.output.{dataset.languages.target}"
         write_lines(output, lines)
     texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
@@ -62,7 +72,9 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
     return Result(folder / "model", split, output, scores)
 
 
-def _final_model(run: Run, dataset: Dataset, device: torch.device, reporter: Reporter) -> Model:
+def _final_model(
+    run: Run, dataset: Dataset, device: torch.device, precision: str, reporter: Reporter
+) -> Model:
     """The average of the last checkpoints or the best one, whichever validates better."""
     last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
     candidates = {
@@ -71,7 +83,8 @@ def _final_model(run: Run, dataset: Dataset, device: torch.device, reporter: Rep
     }
     validator = Validator(dataset, Team(device), SILENT)
     bleu = {
-        name: validator.bleu(model, model.decode.beam_size) for name, model in candidates.items()
+        name: validator.bleu(model, model.decode.beam_size, precision)
+        for name, model in candidates.items()
     }
     chosen, other = sorted(bleu, key=lambda name: -bleu[name])
     reporter.note(

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from nmt_cli.errors import DamagedError, NmtError
+
+_CLAIM = ".lock"
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Format:
 @contextmanager
 def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Blames `path` when it is missing or its content is not what was once written there."""
-    signs = (ValueError, KeyError, TypeError, RecursionError, *errors)
+    signs: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, RecursionError, *errors)
     try:
         yield
     except FileNotFoundError as error:
@@ -91,7 +93,7 @@ def check_digests(folder: Path, digests: dict[str, str]) -> None:
 
 
 @contextmanager
-def locked(lock: Path, guarded: Path) -> Iterator[None]:
+def _locked(lock: Path, guarded: Path) -> Iterator[None]:
     """Keeps other commands off `guarded`. The system frees the lock of a killed process."""
     holder = FileLock(lock, timeout=0)
     with writing(guarded):
@@ -127,16 +129,20 @@ def new_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yields a folder to fill, which takes the place of `path` if all goes well."""
+def new_folder(path: Path, replace: bool = False) -> Iterator[Path]:
+    """Yields a folder to fill, which appears as `path` if all goes well."""
     with _draft(path) as (draft, final):
         draft.mkdir()
         yield draft
         for entry in [*draft.iterdir(), draft]:
             _flush(entry)
-        if final.exists():
-            remove_folder(final)
-        draft.rename(final)
+        old = final.with_name(f".removed.{final.name}")
+        if replace and final.exists():
+            _check_idle(final)
+            _discard(old)
+            final.rename(old)
+        draft.rename(final)  # fails if other work has appeared there since the check
+        _discard(old)
 
 
 def check_replaceable(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
@@ -148,10 +154,24 @@ def check_replaceable(folder: Path, force: bool, inputs: Iterable[Path] = ()) ->
     for needed in (Path.cwd(), *inputs):
         if needed.resolve().is_relative_to(folder.resolve()):
             raise NmtError(f"Writing {folder} would remove {needed}. Choose another output folder.")
+    if folder.resolve().is_mount():
+        raise NmtError(f"{folder} is a mount point. Name a new folder inside it.")
+    _check_idle(folder)
     if not force and any(folder.iterdir()):
         raise NmtError(
             f"{folder} already holds other work. Choose another folder, or replace it with --force."
         )
+
+
+def claim(folder: Path) -> AbstractContextManager[None]:
+    """For a folder that is written over a long time. Not even --force replaces it meanwhile."""
+    return _locked(folder / _CLAIM, folder)
+
+
+def _check_idle(folder: Path) -> None:
+    for lock in [*folder.glob(_CLAIM), *folder.glob(f"*/{_CLAIM}")]:
+        with claim(lock.parent):
+            pass
 
 
 def remove_folder(folder: Path) -> None:
@@ -175,7 +195,7 @@ def _draft(path: Path) -> Iterator[tuple[Path, Path]]:
     draft = final.with_name(f".partial.{final.name}")
     with writing(path):
         final.parent.mkdir(parents=True, exist_ok=True)
-        with locked(final.with_name(f".lock.{final.name}"), path):
+        with _locked(final.with_name(f".lock.{final.name}"), path):
             _discard(draft)  # left by a killed command
             try:
                 yield draft, final

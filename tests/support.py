@@ -23,7 +23,8 @@ NMT = [sys.executable, "-m", "nmt_cli"]
 
 # Dropout, two batches an update, and epochs of about a dozen updates.
 QUICK = {
-    "model.layers": 1,
+    "model.encoder_layers": 1,
+    "model.decoder_layers": 1,
     "model.d_model": 16,
     "model.d_ff": 32,
     "model.heads": 2,
@@ -37,10 +38,19 @@ QUICK = {
 }
 
 
-def small_model(vocab_size=30, seed=0, **settings):
+def small_model(vocab_size=30, seed=0, layers=2, **settings):
     """Every parameter is random, so that a forgotten bias or gain shows."""
     torch.manual_seed(seed)
-    config = ModelConfig(**{"layers": 2, "d_model": 16, "d_ff": 24, "heads": 2} | settings)
+    config = ModelConfig(
+        **{
+            "encoder_layers": layers,
+            "decoder_layers": layers,
+            "d_model": 16,
+            "d_ff": 24,
+            "heads": 2,
+        }
+        | settings
+    )
     model = Transformer(config, vocab_size).initialize().eval()
     with torch.no_grad():
         for parameter in model.parameters():

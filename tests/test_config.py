@@ -40,6 +40,11 @@ def test_a_file_saved_on_windows_extends_its_neighbour(tmp_path):
     assert (model.decoder_layers, model.d_model, model.d_k) == (2, 1024, 256)
 
 
+def test_layers_overrides_both_depths_of_a_recipe():
+    model = Recipe.from_settings(read_recipe("tiny") | parse_overrides(["model.layers=1"])).model
+    assert (model.encoder_layers, model.decoder_layers) == (1, 1)
+
+
 def test_a_circle_of_recipes_is_refused(tmp_path):
     (tmp_path / "a.toml").write_text('extends = "a.toml"')
     with pytest.raises(NmtError, match="extends itself"):

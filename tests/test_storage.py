@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nmt_cli.errors import NmtError
-from nmt_cli.storage import check_replaceable, new_file, new_folder
+from nmt_cli.storage import check_replaceable, claim, new_file, new_folder
 
 KILLED_WRITER = """
 import os, pathlib, sys
@@ -45,6 +45,18 @@ def test_one_writer_at_a_time(tmp_path):
         with pytest.raises(NmtError, match="Another command"), new_file(tmp_path / "out"):
             pass
     assert (tmp_path / "out").read_text() == "first"
+
+
+def test_work_that_appears_meanwhile_is_not_replaced(tmp_path):
+    with pytest.raises(NmtError, match="Cannot write"), new_folder(tmp_path / "out"):
+        (tmp_path / "out" / "theirs").mkdir(parents=True)
+    assert (tmp_path / "out" / "theirs").exists()
+
+
+def test_force_spares_a_folder_in_which_a_run_is_going(tmp_path):
+    (tmp_path / "run").mkdir()
+    with claim(tmp_path / "run"), pytest.raises(NmtError, match="Another command"):
+        check_replaceable(tmp_path, force=True)
 
 
 def test_a_link_and_a_files_permissions_survive(tmp_path):

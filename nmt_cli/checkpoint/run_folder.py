@@ -13,8 +13,7 @@ from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.storage import (
     Format,
-    check_replaceable,
-    locked,
+    claim,
     new_folder,
     remove_folder,
     remove_leftovers,
@@ -43,18 +42,15 @@ class Run:
                 return Run(folder, reporter)
         return None
 
+    def create(self, replace: bool) -> None:
+        with new_folder(self.folder, replace) as draft:
+            RUN_FORMAT.write(draft, {})
+
     @contextmanager
-    def claim(self, force: bool, inputs: Sequence[Path]) -> Iterator[None]:
-        """Makes the folder if need be, and keeps other commands from writing it."""
-        if force or not RUN_FORMAT.is_in(self.folder):
-            check_replaceable(self.folder, force, inputs)
-            if RUN_FORMAT.is_in(self.folder):
-                with locked(self.folder / ".lock", self.folder):
-                    pass  # not even --force replaces a run that is going
-            with new_folder(self.folder) as draft:
-                RUN_FORMAT.write(draft, {})
+    def claim(self) -> Iterator[None]:
+        """Keeps other commands from writing the run."""
         RUN_FORMAT.read(self.folder)
-        with locked(self.folder / ".lock", self.folder):
+        with claim(self.folder):
             with writing(self.folder):
                 remove_leftovers(self._checkpoints)
             yield

@@ -30,6 +30,7 @@ class TrainingState:
 
     recipe: Recipe
     corpus: str  # a digest of the training pairs
+    validation_set: str  # likewise
     shape: UpdateShape
     place: Place = field(default_factory=Place)
     step: int = 0
@@ -47,7 +48,7 @@ class TrainingState:
 class Checkpoint:
     folder: Path
     state: TrainingState
-    validation: Validation | None  # None when a signal left no time for it
+    validation: Validation | None  # None if it was saved only so as not to lose work
     digests: dict[str, str]
 
     @staticmethod
@@ -68,7 +69,7 @@ class Checkpoint:
         state: TrainingState,
         validation: Validation | None,
     ) -> None:
-        with new_folder(folder) as draft:
+        with new_folder(folder, replace=True) as draft:
             model.save(draft)
             write_tensors(draft / OPTIMIZER_FILE, optimizer)
             header = {

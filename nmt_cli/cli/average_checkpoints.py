@@ -25,7 +25,7 @@ def average_checkpoints(
 
     folders = select_checkpoints(paths, last, ConsoleReporter())
     check_replaceable(output, force, folders)
-    with new_folder(output) as draft:
+    with new_folder(output, force) as draft:
         average(folders).save(draft)
     if as_json:
         print_json({"model": str(output), "checkpoints": list(map(str, folders))})

@@ -5,6 +5,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,10 +27,11 @@ class ConsoleReporter(Reporter):
         click.get_current_context().call_on_close(self._end_task)
 
     def note(self, message: str) -> None:
-        if self._bar is not None:
-            self._bar.write(message, file=sys.stderr)
-        else:
-            click.echo(message, err=True)
+        with suppress(OSError):  # a log whose reader is gone must not end the work
+            if self._bar is not None:
+                self._bar.write(message, file=sys.stderr)
+            else:
+                click.echo(message, err=True)
 
     def warn(self, message: str) -> None:
         self.note(f"Warning: {message}")
@@ -88,7 +90,7 @@ class _Task:
 
 
 def suggest_next(*words: object) -> None:
-    click.echo(f"Next: nmt {shlex.join(map(str, words))}", err=True)
+    ConsoleReporter().note(f"Next: nmt {shlex.join(map(str, words))}")
 
 
 def print_json(value: Any) -> None:

@@ -20,6 +20,6 @@ def export(model: Path, to: str, output: Path, force: bool) -> None:
     reporter = ConsoleReporter()
     folder = find_model(model, reporter)
     check_replaceable(output, force, [folder])
-    with new_folder(output) as draft:
+    with new_folder(output, force) as draft:
         export_ctranslate2(Model.load(folder), draft)
     reporter.note(f"Exported to {output}. Load it with {to}.Translator({str(output)!r}).")

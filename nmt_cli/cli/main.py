@@ -9,6 +9,7 @@ import click
 from nmt_cli import __version__
 from nmt_cli.cli.average_checkpoints import average_checkpoints
 from nmt_cli.cli.batch_by_length import batch_by_length
+from nmt_cli.cli.console import ConsoleReporter
 from nmt_cli.cli.demo import demo
 from nmt_cli.cli.export import export
 from nmt_cli.cli.info import info
@@ -28,15 +29,20 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except StoppedError as error:
-            click.echo(str(error), err=True)
+            ConsoleReporter().note(_message(error, ctx))
             ctx.exit(1)
         except NmtError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(_message(error, ctx)) from error
         except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except OSError as error:
             raise click.ClickException(describe(error)) from error
+
+
+def _message(error: NmtError, context: click.Context) -> str:
+    would_start_anew = context.meta.get("force") and "same command to go on" in str(error)
+    return str(error) + "\nLeave out --force then, or it starts anew." * bool(would_start_anew)
 
 
 @click.group(

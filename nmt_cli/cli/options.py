@@ -50,6 +50,11 @@ def _check_encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     return name
 
 
+def _note_force(context: click.Context, _: click.Parameter, force: bool) -> bool:
+    context.meta["force"] = force  # for advice about running the command again
+    return force
+
+
 def languages(required: bool) -> Decorator:
     return click.option(
         "-l",
@@ -69,7 +74,12 @@ def output_folder(metavar: str, default: str | None = None) -> Decorator:
         click.option(
             "-o", "--output", type=PATH, metavar=metavar, help="The folder to write.", **given
         ),
-        click.option("--force", is_flag=True, help="Replace whatever that folder holds."),
+        click.option(
+            "--force",
+            is_flag=True,
+            callback=_note_force,
+            help="Replace whatever that folder holds.",
+        ),
     )
 
 

@@ -71,6 +71,8 @@ class Dataset:
             self.summary = dict(header["summary"])
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])
+            self.train_digest = self.digests[IDS_FILE]
+            self.valid_digest = " ".join(self.digests[f"valid.{side}"] for side in self.languages)
         self.vocabulary = Vocabulary.load(folder)
 
     def describe(self) -> str:

@@ -79,7 +79,7 @@ def prepare(
     if not force and DATA_FORMAT.is_in(output):
         return _prepared_before(output, identity, reporter)
     check_replaceable(output, force, request.files())
-    with new_folder(output) as folder:
+    with new_folder(output, force) as folder:
         with (
             (folder / DROPPED_FILE).open("w", encoding="utf-8", errors="backslashreplace") as log,
             closing(Sieve(request.train, request.keep, folder, log)) as sieve,

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import sentencepiece
@@ -24,11 +25,15 @@ class Vocabulary:
 
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
-        self.digest = hashlib.sha256(serialized).hexdigest()
         self._pieces = sentencepiece.SentencePieceProcessor()
         self._pieces.LoadFromSerializedProto(serialized)
         # Search must not emit these: none is text, and <0x0A> would end the line.
         self.banned = [PAD, UNK, BOS, *self._byte_ids(bytes([*range(0x20), 0x7F]))]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the pieces in order. The file also records such things as the trainer's threads."""
+        return hashlib.sha256("\n".join(self.pieces(range(len(self)))).encode()).hexdigest()
 
     @staticmethod
     def load(folder: Path) -> "Vocabulary":

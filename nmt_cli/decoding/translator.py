@@ -13,7 +13,7 @@ from nmt_cli.config import EOS, DecodeConfig
 from nmt_cli.decoding.backends import make_backend
 from nmt_cli.decoding.search import Hypothesis, beam_search, length_limit
 from nmt_cli.decoding.segments import Line, split_lines
-from nmt_cli.devices import is_out_of_memory
+from nmt_cli.devices import is_out_of_memory, suitable_attention
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import SILENT, Reporter
 
@@ -36,7 +36,7 @@ class Translator:
         cuda_graphs: bool = False,
         reporter: Reporter = SILENT,
     ) -> None:
-        self.vocabulary = model.vocabulary
+        self.vocabulary, self.device = model.vocabulary, device
         self.defaults = model.decode
         self.backend = make_backend(model, device, precision, cuda_graphs, reporter)
         self._pool = ThreadPoolExecutor(self.backend.parallel_batches)
@@ -92,7 +92,10 @@ class Translator:
         limits = np.array([length_limit(len(source), config) for source in sources])
         ended, steps = [[*source, EOS] for source in sources], int(limits.max()) + 1
         try:
-            found = beam_search(self.backend.start(ended, config.beam_size, steps), limits, config)
+            with suitable_attention(self.device, training=False):
+                found = beam_search(
+                    self.backend.start(ended, config.beam_size, steps), limits, config
+                )
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import pad
 
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import BOS
+from nmt_cli.config import BOS, UNK
 from nmt_cli.data.batching import padded_size, share_of, split_to_fit
 from nmt_cli.data.dataset import EncodedPairs
-from nmt_cli.devices import DTYPES, is_out_of_memory
+from nmt_cli.devices import DTYPES, is_out_of_memory, suitable_attention
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.reporting import SILENT, Reporter
@@ -26,9 +25,6 @@ from nmt_cli.training.team import Team
 
 _SCALE_GROWTH_INTERVAL = 1000  # updates
 _MAX_SKIPPED_IN_A_ROW = 20
-# cuDNN's attention plans anew for each shape. The CPU's fused one is slow on short sentences.
-_CPU_ATTENTION = [SDPBackend.MATH]
-_GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Outcome(NamedTuple):
@@ -51,25 +47,24 @@ class Learner:
         self.state, self.config = state, state.recipe.train
         self.precision, self.team, self.reporter = precision, team, reporter
         self.gradients = Gradients(self.model.parameters(), team)
-        self.optimizer = Optimizer(self.model, self.config)
+        self.optimizer = Optimizer(self.model, self.config, precision)
         self.max_tokens = self.config.max_tokens  # falls when memory runs out
 
     def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
         """As `smoothed_loss`."""
         device = self.team.device
         source, target = (torch.from_numpy(side).to(device) for side in pairs.padded(batch))
-        attention = _CPU_ATTENTION if device.type == "cpu" else _GPU_ATTENTION
-        with self._autocast(), sdpa_kernel(attention):
+        with self._autocast(), suitable_attention(device, training=True):
             hidden = self.model(source, pad(target[:, :-1], (1, 0), value=BOS))
             embedding, smoothing = self.model.embedding.weight, self.config.label_smoothing
             return smoothed_loss(hidden, embedding, target, smoothing, scale)
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:
         """Finds out now, not in an hour, whether batches must be split."""
-        longest = int(pairs.lengths.argmax()) // 2
-        count = self.state.shape.batch_tokens // int(pairs.lengths[longest].max())
-        trial = [(0, np.full(max(1, count), longest))]
-        while self._accumulate(pairs, trial, 1.0, overlap=False) is None:
+        source, target = ([UNK] * (int(length) - 1) for length in pairs.lengths.max(axis=0))
+        longest = EncodedPairs.of([(source, target)], UNK + 1)
+        count = max(1, self.state.shape.batch_tokens // int(longest.lengths.max()))
+        while self._accumulate(longest, [(0, np.zeros(count, int))], 1.0, overlap=False) is None:
             pass
 
     def update(self, pairs: EncodedPairs, batches: list[np.ndarray], rate: float) -> Outcome:

@@ -19,22 +19,24 @@ from nmt_cli.model import Transformer
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.training import schedule
 from nmt_cli.training.learner import Learner, Outcome
-from nmt_cli.training.start import Start, TrainRequest, find_start
+from nmt_cli.training.start import Start, TrainRequest, open_run
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
 
 _LOG_EVERY = 20  # updates
+_SAVE_AT_LEAST_EVERY = 15 * 60  # seconds
 
 
 def train_rank(
     request: TrainRequest, team: Team, should_stop: Callable[[], bool], reporter: Reporter
 ) -> None:
     dataset, run = Dataset(request.data), Run(request.output, reporter)
-    inputs = [request.data, *filter(None, [request.parent])]
-    with run.claim(request.force, inputs) if team.leads else nullcontext():
-        own = find_start(request, dataset, run, team.device, reporter) if team.leads else None
+    opening = open_run(request, dataset, run, team.device, reporter)
+    with opening if team.leads else nullcontext() as own:
         start = team.gather(own)[0]
         assert start
+        if start.state.corpus != dataset.train_digest:
+            raise NmtError(f"{request.data} is not the same data on rank {team.rank} as on rank 0.")
         try:
             _Loop(start, dataset, run, request.hardware.precision, team, reporter).run(should_stop)
         except (RuntimeError, MemoryError) as error:
@@ -67,7 +69,8 @@ class _Loop:
         self.state, self.dataset, self.folder, self.team = start.state, dataset, run, team
         self.reporter = reporter if team.leads else SILENT
         if precision == "auto":
-            precision = fastest_float(team.device)
+            able = team.gather(fastest_float(team.device))  # unlike devices must still agree
+            precision = max(able, key=["bf16", "fp16", "fp32"].index)
         torch.manual_seed(self.state.recipe.train.seed)
         transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
         if start.weights:
@@ -76,6 +79,7 @@ class _Loop:
         if start.checkpoint:
             self.learner.optimizer.load(start.checkpoint.optimizer())
         self.validator = Validator(dataset, team, self.reporter)
+        self.saved_seconds = self.state.seconds
         self.interval, self.detail = _Interval(), ""
         team.wait_for_all()
         for parameter in transformer.parameters():  # random numbers may differ between machines
@@ -93,6 +97,7 @@ class _Loop:
         while True:
             if schedule.checkpoint_is_due(state):
                 self._save(self._validate())
+                self._stop_if(self.team.sum(should_stop())[0])
             if schedule.is_over(state):
                 break
             batches, state.place = next(stream)
@@ -103,14 +108,19 @@ class _Loop:
             # The leader's clock counts for all, and a signal to one rank stops all.
             state.seconds, stop = self.team.sum((now - origin) * self.team.leads, should_stop())
             self._record(outcome, rate, now - began)
-            if stop:
+            if stop or state.seconds - self.saved_seconds > _SAVE_AT_LEAST_EVERY:
                 self._save(None)
-                raise StoppedError(
-                    f"Stopped and saved after update {state.step:,}. Run the same command to go on."
-                )
+            self._stop_if(stop)
         self.reporter.progress("Training", 1, 1, self.detail)
         if schedule.is_out_of_patience(state):
             self.reporter.note(f"Stopped early. {self._how_to_extend()}")
+
+    def _stop_if(self, asked: float) -> None:
+        if asked:
+            raise StoppedError(
+                f"Stopped and saved after update {self.state.step:,}. "
+                "Run the same command to go on."
+            )
 
     def _how_to_extend(self) -> str:
         if schedule.is_out_of_patience(self.state):
@@ -184,6 +194,7 @@ class _Loop:
             )
             Checkpoint.write(folder, self._model(), optimizer.state, self.state, validation)
             self.folder.prune(self.state.recipe.train.average_last)
+        self.saved_seconds = self.state.seconds
         self.team.wait_for_all()
 
     def _model(self) -> Model:

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from nmt_cli.config import TrainConfig
-from nmt_cli.devices import fastest_float
 from nmt_cli.model import Transformer
 
 _MUON_MOMENTUM = 0.95
@@ -16,8 +15,10 @@ _NEWTON_SCHULZ = 5 * [(3.4445, -4.7750, 2.0315)]
 class Optimizer:
     """Its state is allocated at once, so that a trial batch meets the true free memory."""
 
-    def __init__(self, model: Transformer, config: TrainConfig) -> None:
+    def __init__(self, model: Transformer, config: TrainConfig, precision: str) -> None:
         self.config = config
+        # For Muon, bf16 is exact enough, but very slow where it must be emulated.
+        self.muon_type = torch.bfloat16 if precision == "bf16" else torch.float32
         self.parameters = dict(model.named_parameters())
         self.device = model.embedding.weight.device
         self.state: dict[str, Tensor] = {}
@@ -57,7 +58,9 @@ class Optimizer:
             group["lr"] = rate
         self.adam.step()
         for shape, names in self.muon_groups.items():
-            directions = _orthogonalize(torch.stack([self._nesterov(name) for name in names]))
+            directions = _orthogonalize(
+                torch.stack([self._nesterov(name) for name in names]), self.muon_type
+            )
             # As large as a step of Adam, so that one learning rate serves both.
             size = rate * 0.2 * max(shape) ** 0.5
             for name, direction in zip(names, directions.float(), strict=True):
@@ -71,12 +74,10 @@ class Optimizer:
         return gradient.lerp(momentum, _MUON_MOMENTUM)
 
 
-def _orthogonalize(matrices: Tensor) -> Tensor:
+def _orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     """Brings each matrix's singular values near 1, by a Newton-Schulz iteration."""
     if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonalize(matrices.mT).mT
-    # bf16 is exact enough, but very slow where it must be emulated.
-    dtype = torch.bfloat16 if fastest_float(matrices.device) == "bf16" else torch.float32
+        return _orthogonalize(matrices.mT, dtype).mT
     x = (matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).to(dtype).contiguous()
     for a, b, c in _NEWTON_SCHULZ:
         gram = x @ x.mT

@@ -16,7 +16,7 @@ from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.training.loop import train_rank
 from nmt_cli.training.start import TrainRequest, check_settings
 from nmt_cli.training.supervisor import Seat, supervise
-from nmt_cli.training.team import Team, join_team
+from nmt_cli.training.team import Team, heartbeat, join_team
 
 
 def train(request: TrainRequest, reporter: Reporter = SILENT) -> bool:
@@ -46,8 +46,9 @@ def train_in_seat(
     torch.set_num_threads(seat.threads)
     device = _device_of(choose_device(request.hardware.device), seat.local_rank)
     team = join_team(device, seat.rank, seat.size, seat.rendezvous)
-    train_rank(request, team, stop.is_set, reporter)
-    team.wait_for_all()
+    with heartbeat(reporter):
+        train_rank(request, team, stop.is_set, reporter)
+        team.wait_for_all()
     dist.destroy_process_group()
 
 

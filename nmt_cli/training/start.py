@@ -1,19 +1,22 @@
 """Where a run starts: from nothing, from another model, or from its own last checkpoint."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.run_folder import Run, find_model
+from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.checkpoint.state import Checkpoint, TrainingState
 from nmt_cli.config import Recipe, Settings, differences, flatten, read_recipe
 from nmt_cli.data.batching import UpdateShape
-from nmt_cli.data.dataset import IDS_FILE, Dataset
+from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import Hardware
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
+from nmt_cli.storage import check_replaceable
 from nmt_cli.training.auto import auto_settings
 
 # With the model's shape, these give the checkpoint's contents and place in the data their meaning.
@@ -47,11 +50,26 @@ def check_settings(request: TrainRequest) -> None:
         Recipe.from_settings({"model.d_k": 1, "model.d_v": 1} | request.overrides)
 
 
-def find_start(
+@contextmanager
+def open_run(
     request: TrainRequest, dataset: Dataset, run: Run, device: torch.device, reporter: Reporter
+) -> Iterator[Start]:
+    """Makes or reopens the run, and holds it."""
+    fresh = None
+    if request.force or not RUN_FORMAT.is_in(run.folder):
+        check_replaceable(run.folder, request.force, filter(None, [request.data, request.parent]))
+        fresh = fresh_start(request, dataset, device, reporter)  # may fail, so before replacing
+        run.create(request.force)
+    with run.claim():
+        if checkpoint := run.resume_point():
+            yield _resume(request, dataset, checkpoint)
+        else:
+            yield fresh or fresh_start(request, dataset, device, reporter)
+
+
+def fresh_start(
+    request: TrainRequest, dataset: Dataset, device: torch.device, reporter: Reporter
 ) -> Start:
-    if checkpoint := run.resume_point():
-        return _resume(request, dataset, checkpoint)
     if request.recipe == "auto":
         settings = auto_settings(dataset, device, bool(request.parent), request.overrides, reporter)
     else:
@@ -63,7 +81,7 @@ def find_start(
     recipe = Recipe.from_settings(settings | request.overrides)
     config = recipe.train
     shape = UpdateShape.fit(dataset.train.lengths, config.tokens_per_update, config.max_tokens)
-    return Start(TrainingState(recipe, dataset.digests[IDS_FILE], shape), parent)
+    return Start(TrainingState(recipe, dataset.train_digest, dataset.valid_digest, shape), parent)
 
 
 def _with_shape_of(
@@ -98,8 +116,10 @@ def _resume(request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint) -> 
     ]
     if Model.load(checkpoint.folder).vocabulary.digest != dataset.vocabulary.digest:
         conflicts.append(f"{request.data} has another vocabulary")
-    elif checkpoint.state.corpus != dataset.digests[IDS_FILE]:
+    elif checkpoint.state.corpus != dataset.train_digest:
         conflicts.append(f"{request.data} holds another training corpus")
+    elif checkpoint.state.validation_set != dataset.valid_digest:
+        conflicts.append(f"{request.data} holds another validation set")
     if conflicts:
         raise NmtError(
             f"{request.output} cannot go on like this: {'; '.join(conflicts)}.\n"

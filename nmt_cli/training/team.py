@@ -1,5 +1,7 @@
 """The processes that train one model, as one of them sees it."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,11 +13,13 @@ import torch.distributed as dist
 from torch import Tensor
 
 from nmt_cli.errors import NmtError
+from nmt_cli.reporting import Reporter
 
 Value = TypeVar("Value")
 
-# Waiting for a peer that validates or saves is no failure, and a dead one closes its sockets.
+# Waiting for a peer that validates or saves is no failure; the heartbeat finds a dead one.
 _HOST_TIMEOUT = timedelta(days=7)
+_HEARTBEAT, _SILENCE_LIMIT = 2, 40  # seconds
 
 
 class PeerLostError(NmtError):
@@ -79,11 +83,37 @@ def join_team(device: torch.device, rank: int, size: int, rendezvous: str) -> Te
 
 
 @contextmanager
+def heartbeat(reporter: Reporter) -> Iterator[None]:
+    """Ends this process if a peer falls silent, as one does whose machine vanishes."""
+    group = dist.new_group(backend="gloo", timeout=timedelta(seconds=_SILENCE_LIMIT))
+    leaving = threading.Event()
+
+    def beat() -> None:
+        leavers = torch.zeros(1)
+        try:
+            while not leavers:
+                leavers += leaving.wait(_HEARTBEAT)
+                dist.all_reduce(leavers, group=group)
+        except RuntimeError:
+            if not leaving.wait(5):  # the main thread is stuck in a collective
+                reporter.warn("Another training process no longer answers, so this one ends.")
+                os._exit(1)
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        thread.join(2 * _HEARTBEAT)
+
+
+@contextmanager
 def _peers() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        reason = str(error).split("\n")[0]
         raise PeerLostError(
-            f"Lost contact with another training process; its own log says why. ({reason})"
+            "The training processes lost contact. If one failed, its own output says why.\n"
+            f"torch reports: {error}"
         ) from error

@@ -48,11 +48,14 @@ class Validator:
                 "The validation loss is not finite, so these weights were not saved.\n"
                 "Run again with a lower train.learning_rate, or with --precision bf16 or fp32."
             )
-        return Validation(self.bleu(model, beam_size=1), loss / tokens)
+        precision = "auto" if self.team.device.type == "cpu" else learner.precision
+        return Validation(self.bleu(model, 1, precision), loss / tokens)
 
-    def bleu(self, model: Model, beam_size: int) -> float:
+    def bleu(self, model: Model, beam_size: int, precision: str) -> float:
         config = replace(model.decode, beam_size=beam_size)
-        own = Translator(model, self.team.device).translate(self.sources, config, raw=True)
+        own = Translator(model, self.team.device, precision).translate(
+            self.sources, config, raw=True
+        )
         outputs = [""] * self.sentence_count
         for rank, texts in enumerate(self.team.gather([translation.text for translation in own])):
             outputs[rank :: self.team.size] = texts

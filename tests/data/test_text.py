@@ -71,6 +71,11 @@ def test_too_small_a_vocabulary_names_the_minimum():
     assert len(learn_vocabulary(["abc cab"], 264, threads=1)) == 264
 
 
+def test_a_vocabularys_digest_depends_on_its_pieces_alone():
+    one, two = (learn_vocabulary(["abc cab"], 270, threads) for threads in (1, 2))
+    assert one.digest == two.digest != learn_vocabulary(["abc bac"], 270, 1).digest
+
+
 @pytest.mark.parametrize("pair", [("en", "de"), ("en", "zh-CN"), ("pt-BR", "en"), ("EN", "DE")])
 def test_language_pairs(pair):
     assert Languages.parse("-".join(pair)) == pair

@@ -24,7 +24,7 @@ def make_learner(dataset, team, precision="fp32", **settings):
     model = small_model(len(dataset.vocabulary), dropout=0.0)
     # A large epsilon keeps Adam from hiding a wrong scale, or magnifying rounding.
     recipe = Recipe(model.config, TrainConfig(epsilon=0.1, **settings))
-    return Learner(model, TrainingState(recipe, "", UpdateShape(1, 500)), precision, team)
+    return Learner(model, TrainingState(recipe, "", "", UpdateShape(1, 500)), precision, team)
 
 
 def batches_of(step):

@@ -70,7 +70,7 @@ def test_the_linear_schedule_follows_the_clock():
 def test_the_optimiser_equals_torchs(name, tolerance):
     model = small_model()
     twin = copy.deepcopy(model)
-    ours = Optimizer(model, TrainConfig(optimizer=name))
+    ours = Optimizer(model, TrainConfig(optimizer=name), "fp32")
     matrices = [
         p for key, p in twin.named_parameters() if name == "muon" and ".w_" in key and p.dim() == 2
     ]

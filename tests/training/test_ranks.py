@@ -18,6 +18,7 @@ from tests import support
 from tests.support import assert_identical, last_weights, quick_command, quick_request, wait_until
 from tests.training.ranks import NOT_FINITE, UPDATES, batches_of, train_with_faults
 
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
 ENDLESS = {"train.steps": 10**6}
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 
@@ -52,9 +53,7 @@ def test_accumulation_gives_the_weights_of_one_big_batch(data, one_big_batch):
 
 def test_so_do_two_ranks_with_uneven_batches_and_faults_on_one(data, one_big_batch, tmp_path):
     command = [sys.executable, "-m", "tests.training.ranks", data, tmp_path]
-    environment = support.environment(
-        **({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
-    )
+    environment = support.environment(**LOOPBACK)
     ranks = [subprocess.Popen([*command, rank, "2"], env=environment) for rank in "01"]
     assert [rank.wait(120) for rank in ranks] == [0, 0]
     first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in "01")
@@ -74,6 +73,27 @@ def test_two_ranks_resume_exactly_and_validate_as_one_does(data, unbroken, tmp_p
 def test_the_error_of_the_rank_that_failed_is_the_one_shown(data, unbroken):
     with pytest.raises(NmtError, match=r"train\.seed is 2, not 1"):
         train(quick_request(data, unbroken, {"train.seed": 2}, processes=2))
+
+
+def test_a_rank_that_falls_silent_ends_the_others(tmp_path):
+    program = f"""
+import os, signal, sys, torch
+from nmt_cli.reporting import SILENT
+from nmt_cli.training import team
+ours = team.join_team(torch.device("cpu"), int(sys.argv[1]), 2, "{(tmp_path / "store").as_uri()}")
+team._HEARTBEAT, team._SILENCE_LIMIT = 0.1, 3
+with team.heartbeat(SILENT):
+    ours.wait_for_all()
+    if ours.rank:
+        os.kill(os.getpid(), signal.SIGSTOP)
+    ours.wait_for_all()
+"""
+    command, environment = [sys.executable, "-c", program], support.environment(**LOOPBACK)
+    waiting, _ = (
+        subprocess.Popen([*command, rank], env=environment, stderr=subprocess.PIPE) for rank in "01"
+    )
+    assert waiting.wait(60) == 1
+    assert b"Traceback" not in waiting.stderr.read()
 
 
 def running(process, run):
@@ -107,7 +127,7 @@ def test_under_torchrun_sigterm_saves_and_one_process_goes_on(data, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     command = [*torchrun, "-m", "nmt_cli", *quick_command(data, run, ENDLESS)]
-    environment = support.environment(GLOO_SOCKET_IFNAME="lo")
+    environment = support.environment(**LOOPBACK)
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
     workers = running(process, run)
     process.terminate()

@@ -96,14 +96,15 @@ def test_kills_at_any_moment_lose_nothing(data, unbroken, run):
     drafts = run / "checkpoints"
     for moment, delay in (
         ("*step-0000005*", 0),
-        (".partial.step-*1?", 0.001),
-        ("step-0000015", 0.01),
+        (".partial.*", 0),
+        ("step-0000010", 0.01),
     ):
-        process = support.start(quick_command(data, run))
-        support.wait_until(lambda: any(drafts.glob(moment)) or process.poll() == 0, None)  # noqa: B023
+        process = support.start(quick_command(data, run, {"train.steps": 10**6}))
+        support.wait_until(lambda: any(drafts.glob(moment)), process)  # noqa: B023
         time.sleep(delay)
         process.kill()
         process.communicate()
+        assert process.returncode == -signal.SIGKILL
     train(quick_request(data, run))
     assert_identical(last_weights(run), last_weights(unbroken))
     assert validations(run) == validations(unbroken)
@@ -186,8 +187,29 @@ def test_a_full_disk_leaves_the_last_checkpoint(data, unbroken, finished, monkey
 
 @pytest.mark.parametrize("force", [False, True])
 def test_two_commands_cannot_write_one_run(data, finished, force):
-    with Run(finished).claim(False, []), pytest.raises(NmtError, match="Another command"):
+    with Run(finished).claim(), pytest.raises(NmtError, match="Another command"):
         train(quick_request(data, finished, force=force))
+
+
+def test_force_replaces_a_run_only_once_the_new_one_can_start(data, unbroken, finished, tmp_path):
+    with pytest.raises(NmtError, match="typo does not exist"):
+        train(quick_request(data, finished, force=True, parent=tmp_path / "typo"))
+    assert_identical(last_weights(finished), last_weights(unbroken))
+    train(quick_request(data, finished, {"train.steps": 2}, force=True))
+    assert [checkpoint.state.step for checkpoint in Run(finished).checkpoints()] == [2]
+
+
+def test_after_force_the_advice_does_not_lead_to_starting_anew(nmt, data, run, monkeypatch):
+    signal_in_update(monkeypatch, 2)
+    assert "Leave out --force" in nmt(*quick_command(data, run, None, "--force"), status=1).err
+
+
+def test_a_slow_run_saves_between_validations(data, run, monkeypatch):
+    monkeypatch.setattr("nmt_cli.training.loop._SAVE_AT_LEAST_EVERY", 0)
+    before_updates(monkeypatch, lambda learner: 1 / (3 - learner.state.step))
+    with pytest.raises(ZeroDivisionError):
+        train(quick_request(data, run))
+    assert Run(run).checkpoints()[-1].state.step == 3
 
 
 def test_a_streak_of_bad_gradients_stops_the_run_with_advice(data, unbroken, finished, monkeypatch):

@@ -41,8 +41,8 @@ def _unmet(value: Any, kind: Any, least: float, most: float) -> str | None:
     if get_origin(kind) is Literal:
         return None if value in get_args(kind) else f"one of {', '.join(get_args(kind))}"
     allowed = (int,) if kind is int else (int, float)
-    if type(value) in allowed and least <= value <= most and abs(value) < 2**63:
-        return None
+    if type(value) in allowed and least <= value <= most:
+        return None if value < 2**63 else "a number below 2^63"
     span = f"from {least:,} to {most:,}" if most < math.inf else f"of {least:,} or more"
     return f"a {'whole ' if kind is int else ''}number {span}"
 

@@ -41,10 +41,10 @@ def score(
             reporter.warn(
                 f"{text.name} looks tokenised. Scores compare with others' only on plain text."
             )
-    if language is None and _looks_unspaced(references[0].lines):
+    if base_language(language or "") not in _TOKENIZERS and _looks_unspaced(references[0].lines):
         reporter.warn(
             f"{references[0].name} looks like Chinese or Japanese, which BLEU must split in its "
-            "own way. Name the languages, such as -l en-zh."
+            "own way. Name it as the target language, such as -l en-zh."
         )
     lines = [reference.lines for reference in references]
     metrics: dict[str, Metric] = {
@@ -85,10 +85,19 @@ def _check_lengths(texts: Sequence[Text]) -> None:
         if len(text.lines) != len(first.lines):
             raise NmtError(
                 f"{text.name} has {len(text.lines):,} lines but {first.name} has "
-                f"{len(first.lines):,}.\nEach line must match the same line of the reference."
+                f"{len(first.lines):,}.\n{_advice_on_lengths(text, first)}"
             )
     if not first.lines:
         raise NmtError(f"{first.name} is empty, so there is nothing to score.")
+
+
+def _advice_on_lengths(*texts: Text) -> str:
+    shorter, longer = sorted(texts, key=lambda text: len(text.lines))
+    if len(shorter.lines) == 1 and "\r" in shorter.lines[0]:
+        return f"{shorter.name} ends its lines with CR alone. Save it with LF or CRLF line ends."
+    if not "".join(longer.lines[len(shorter.lines) :]).strip():
+        return f"{longer.name} ends in blank lines. Remove them, if they stand for nothing."
+    return "Each line must match the same line of the reference."
 
 
 def _looks_tokenized(lines: Sequence[str]) -> bool:

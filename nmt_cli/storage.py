@@ -157,10 +157,19 @@ def check_replaceable(folder: Path, force: bool, inputs: Iterable[Path] = ()) ->
     if folder.resolve().is_mount():
         raise NmtError(f"{folder} is a mount point. Name a new folder inside it.")
     _check_idle(folder)
-    if not force and any(folder.iterdir()):
+    if not force and (names := sorted(entry.name for entry in folder.iterdir())):
+        listed = ", ".join(names[:4]) + ", ..." * (len(names) > 4)
         raise NmtError(
-            f"{folder} already holds other work. Choose another folder, or replace it with --force."
+            f"{folder} already holds {listed}.\n"
+            "Choose another folder, or give --force to delete all of that."
         )
+
+
+def check_not_among(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuses an output file that is one of the inputs."""
+    for needed in inputs:
+        if output.exists() and needed.exists() and output.samefile(needed):
+            raise NmtError(f"{needed} is an input, and also the output. Name another file.")
 
 
 def claim(folder: Path) -> AbstractContextManager[None]:

@@ -34,6 +34,21 @@ def test_unequal_line_counts_are_refused():
         score([Text("out", OUTPUT[1:])], [Text("ref", FIRST)])
 
 
+@pytest.mark.parametrize("language", [None, "en"])
+def test_warns_of_chinese_under_another_tokenizer(language):
+    notes, text = Notes(), Text("r", ["一只狗在街上走。"])
+    score([text], [text], language, reporter=notes)
+    assert "-l en-zh" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"), [([*FIRST, ""], "blank lines"), (["\r".join(FIRST)], "CR alone")]
+)
+def test_the_cause_of_unequal_counts_is_named(lines, cause):
+    with pytest.raises(NmtError, match=cause):
+        score([Text("out", lines)], [Text("ref", FIRST)])
+
+
 def test_warns_of_tokenised_text_only():
     notes, tokenized = Notes(), [line.replace(".", " .") for line in OUTPUT]
     score([Text("plain", OUTPUT), Text("split", tokenized)], [Text("ref", FIRST)], reporter=notes)

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from nmt_cli.config import DecodeConfig, ModelConfig
 from nmt_cli.data.languages import Languages
-from nmt_cli.data.vocabulary import Vocabulary
+from nmt_cli.data.vocabulary import VOCABULARY_FILE, Vocabulary
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model import Transformer
-from nmt_cli.storage import Format, reading
+from nmt_cli.storage import Format, check_digests, digest, reading
 
 MODEL_FORMAT = Format("nmt model", 1, "config.json")
 WEIGHTS_FILE = "model.safetensors"
+MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, VOCABULARY_FILE)
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,10 @@ class Model:
         with reading(folder / MODEL_FORMAT.header, NmtError):
             languages = Languages(*header["languages"])
             config, decode = ModelConfig(**header["model"]), DecodeConfig(**header["decode"])
-            expected_vocabulary = header["vocabulary_sha256"]
+            expected_vocabulary, checksum = header["vocabulary_sha256"], header["weights_sha256"]
         if vocabulary.digest != expected_vocabulary:
             raise DamagedError(f"The vocabulary in {folder} is not the one its model learnt with.")
+        check_digests(folder, {WEIGHTS_FILE: checksum})
         weights = read_tensors(folder / WEIGHTS_FILE)
         with torch.device("meta"):
             expected = Transformer(config, len(vocabulary)).state_dict()
@@ -46,14 +48,15 @@ class Model:
         return Model(languages, config, decode, vocabulary, weights)
 
     def save(self, folder: Path) -> None:
+        write_tensors(folder / WEIGHTS_FILE, self.weights)
         header = {
             "languages": self.languages,
             "model": asdict(self.config),
             "decode": asdict(self.decode),
             "vocabulary_sha256": self.vocabulary.digest,
+            "weights_sha256": digest(folder / WEIGHTS_FILE),
         }
         MODEL_FORMAT.write(folder, header)
-        write_tensors(folder / WEIGHTS_FILE, self.weights)
         self.vocabulary.save(folder)
 
     def transformer(self) -> Transformer:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_cli.checkpoint.model_folder import MODEL_FORMAT
-from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
+from nmt_cli.checkpoint.state import Checkpoint
 from nmt_cli.data.text import write_lines
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import SILENT, Reporter
@@ -153,8 +153,6 @@ def find_model(path: Path, reporter: Reporter = SILENT) -> Path:
     """The model folder that `path` is or, for a run, the best that it holds."""
     for folder in (path, path / "model"):
         if MODEL_FORMAT.is_in(folder):
-            if CHECKPOINT_FORMAT.is_in(folder):
-                Checkpoint.open(folder).verify(with_optimizer=False)
             return folder
     if run := Run.find(path, reporter):
         return run.best().folder

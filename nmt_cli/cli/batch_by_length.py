@@ -9,6 +9,7 @@ from nmt_cli.cli.console import print_json, print_table, suggest_next
 from nmt_cli.config import TrainConfig
 from nmt_cli.data.batching import length_histogram, padding_share, plan_batches
 from nmt_cli.data.text import STANDARD_STREAM, write_lines
+from nmt_cli.storage import check_not_among
 
 
 @click.command(epilog=options.example("batch-by-length data --max-tokens 4096 -o plan.jsonl"))
@@ -37,9 +38,10 @@ def batch_by_length(
     data: Path, max_tokens: int, epoch: int, output: Path | None, as_json: bool
 ) -> None:
     """Show how training batches the data, and how much is padding."""
-    from nmt_cli.data.dataset import Dataset
+    from nmt_cli.data.dataset import DATA_FORMAT, Dataset
 
-    lengths = Dataset(data).train.lengths
+    dataset = Dataset(data)
+    lengths = dataset.train.lengths
     if max_tokens < lengths.max():
         raise click.ClickException(
             f"The longest sentence in {data} has {lengths.max()} tokens. "
@@ -47,6 +49,7 @@ def batch_by_length(
         )
     batches = plan_batches(lengths, max_tokens, TrainConfig.seed, epoch - 1)
     if output:
+        check_not_among(output, [data / name for name in (DATA_FORMAT.header, *dataset.digests)])
         write_lines(output, (json.dumps(_describe(batch, lengths[batch])) for batch in batches))
     if output == STANDARD_STREAM:
         return

@@ -78,7 +78,7 @@ def output_folder(metavar: str, default: str | None = None) -> Decorator:
             "--force",
             is_flag=True,
             callback=_note_force,
-            help="Replace whatever that folder holds.",
+            help="Delete whatever that folder holds.",
         ),
     )
 

@@ -17,7 +17,7 @@ from nmt_cli.data.languages import Languages
     required=True,
     type=options.PATH,
     metavar="FILE",
-    help="A reference translation. Repeat it for more.",
+    help="A reference translation. For more, give -r before each.",
 )
 @options.languages(required=False)
 @click.option("--lowercase", is_flag=True, help="Ignore case.")

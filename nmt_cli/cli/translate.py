@@ -13,6 +13,7 @@ from nmt_cli.cli.console import ConsoleReporter, suggest_next
 from nmt_cli.config import MAX_BEAM_SIZE, MAX_POSITIONS, DecodeConfig
 from nmt_cli.data.text import STANDARD_STREAM, name_of, new_text_file, read_lines
 from nmt_cli.data.windows import file_windows, pipe_windows
+from nmt_cli.storage import check_not_among
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 _MAX_WARNINGS = 20
@@ -89,13 +90,15 @@ def translate(model: Path, source: Path, output: Path, **given: Any) -> None:
     is_file = _check_streams(source, output)
     hardware = options.hardware_request(given)
 
-    from nmt_cli.checkpoint.model_folder import Model
+    from nmt_cli.checkpoint.model_folder import MODEL_FILES, Model
     from nmt_cli.checkpoint.run_folder import find_model
     from nmt_cli.decoding.translator import Translator
     from nmt_cli.devices import choose_device
 
     reporter = ConsoleReporter(bars=is_file or output != STANDARD_STREAM)
-    loaded = Model.load(find_model(model, reporter))
+    folder = find_model(model, reporter)
+    check_not_among(output, [folder / name for name in MODEL_FILES])
+    loaded = Model.load(folder)
     chosen = {key.name: given[key.name] for key in fields(DecodeConfig)}
     config = replace(
         loaded.decode, **{key: chosen[key] for key in chosen if chosen[key] is not None}

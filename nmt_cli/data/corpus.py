@@ -31,6 +31,8 @@ class Corpus:
             sides = [side.strip() for side in name.split(",")]
         files = tuple(filter(None, map(_existing, sides)))
         if len(files) != 2 or len(sides) != 2:
+            if "," not in name and _existing(name):
+                sides = [f"other side to {name}"]
             missing = " or ".join(side for side in sides if not _existing(side)) or name
             raise NmtError(
                 f"There is no {missing}.\nName a corpus by its prefix (data/train for "
@@ -38,6 +40,15 @@ class Corpus:
                 "or by two paths joined by a comma."
             )
         return Corpus(name, files, encoding)
+
+    def doubt(self, languages: Languages) -> str | None:
+        """Why the two files may not be the source and the target."""
+        source, target = self.files
+        if source == target:
+            return f"{source} is both the source and the target."
+        if f".{languages.target}" in source.suffixes and f".{languages.source}" in target.suffixes:
+            return f"{source} is read as {languages.source}: the source's file comes first."
+        return None
 
     def __iter__(self) -> Iterator[Pair]:
         sides = zip_longest(*(read_lines(file, self.encoding) for file in self.files))

@@ -63,7 +63,11 @@ class Dataset:
 
     def __init__(self, folder: Path) -> None:
         if not DATA_FORMAT.is_in(folder):
-            raise NmtError(f"{folder} is not prepared data. Make some with nmt preprocess.")
+            inner = folder / "data"
+            advice = (
+                f"Name {inner}" if DATA_FORMAT.is_in(inner) else "Make some with nmt preprocess"
+            )
+            raise NmtError(f"{folder} is not prepared data. {advice}.")
         self.folder = folder
         header = DATA_FORMAT.read(folder)
         with reading(folder / DATA_FORMAT.header):

@@ -43,9 +43,11 @@ class DataRequest:
     vocabulary: Vocabulary | None = None  # to use instead of learning one
     keep: tuple[str, ...] = ()
 
+    def corpora(self) -> list[Corpus]:
+        return list(filter(None, (*self.train, self.valid, self.test)))
+
     def files(self) -> list[Path]:
-        corpora = filter(None, (*self.train, self.valid, self.test))
-        return [file for corpus in corpora for file in corpus.files]
+        return [file for corpus in self.corpora() for file in corpus.files]
 
     def identity(self) -> dict[str, Any]:
         """By option, all that decides the result; so that the same request is not done twice."""
@@ -75,6 +77,9 @@ def prepare(
     threads: int | None = None,
     reporter: Reporter = SILENT,
 ) -> Dataset:
+    for corpus in request.corpora():
+        if doubt := corpus.doubt(request.languages):
+            reporter.warn(doubt)
     identity = request.identity()
     if not force and DATA_FORMAT.is_in(output):
         return _prepared_before(output, identity, reporter)
@@ -93,7 +98,7 @@ def prepare(
 
 
 def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter) -> Dataset:
-    advice = "Choose another folder, or replace it with --force."
+    advice = "Choose another output folder, or delete this one's work with --force."
     try:
         dataset = Dataset(folder)
         dataset.verify()
@@ -102,6 +107,8 @@ def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter)
     if changed := [
         option for option in identity if dataset.request.get(option) != identity[option]
     ]:
+        if changed == ["--test"]:
+            advice = "To try a model on another test set, use nmt translate and nmt score."
         raise NmtError(f"{folder} was prepared with a different {' and '.join(changed)}.\n{advice}")
     reporter.note(f"{folder} is already prepared from these corpora.")
     return dataset

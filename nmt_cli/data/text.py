@@ -59,7 +59,7 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     except UnicodeError:
         raise NmtError(
             f"{name}, line {number + 1:,}: this is not {encoding} text.\n"
-            "Name the file's encoding, such as --encoding cp1252 or --encoding utf-16."
+            "Name the file's true encoding with --encoding: utf-8, cp1252 and utf-16 are common."
         ) from None
     except (OSError, EOFError, zlib.error, LZMAError) as error:
         if isinstance(error, OSError) and error.filename:

@@ -15,7 +15,7 @@ from nmt_cli.data.text import normalize
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import reading
 
-FILE_NAME = "sentencepiece.model"
+VOCABULARY_FILE = "sentencepiece.model"
 _WORD_START = "▁"
 _STAND_IN = "\x1f"  # for a literal ▁; normalised text never holds it
 
@@ -37,11 +37,11 @@ class Vocabulary:
 
     @staticmethod
     def load(folder: Path) -> "Vocabulary":
-        with reading(folder / FILE_NAME, RuntimeError):
-            return Vocabulary((folder / FILE_NAME).read_bytes())
+        with reading(folder / VOCABULARY_FILE, RuntimeError):
+            return Vocabulary((folder / VOCABULARY_FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
-        (folder / FILE_NAME).write_bytes(self.serialized)
+        (folder / VOCABULARY_FILE).write_bytes(self.serialized)
 
     def __len__(self) -> int:
         return self._pieces.get_piece_size()

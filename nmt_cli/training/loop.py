@@ -130,7 +130,7 @@ class _Loop:
 
     def _announce(self) -> None:
         config, learner = self.state.recipe.train, self.learner
-        bounds = [f"{config.steps:,} updates"] * bool(config.steps)
+        bounds = [f"{config.steps:,} update{'s' * (config.steps != 1)}"] * bool(config.steps)
         bounds += [f"{config.minutes:g} minutes"] * bool(config.minutes)
         ranks = f" in {self.team.size} processes" if self.team.size > 1 else ""
         self.reporter.note(
@@ -182,7 +182,7 @@ class _Loop:
         self.reporter.note(
             f"Update {state.step:,}, epoch {state.place.epoch + 1}: validation loss "
             f"{result.loss:.3f}, perplexity {perplexity:,.2f}, greedy BLEU {result.bleu:.2f}"
-            + (" (best)" if better_bleu else "")
+            + (" (best BLEU)" if better_bleu else "")
         )
         return result
 

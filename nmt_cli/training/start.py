@@ -62,6 +62,8 @@ def open_run(
         run.create(request.force)
     with run.claim():
         if checkpoint := run.resume_point():
+            if request.parent:
+                reporter.note(f"{run.folder} has weights of its own, so --from is not read.")
             yield _resume(request, dataset, checkpoint)
         else:
             yield fresh or fresh_start(request, dataset, device, reporter)
@@ -77,7 +79,7 @@ def fresh_start(
     parent = None
     if request.parent:
         parent = find_model(request.parent, reporter)
-        settings = _with_shape_of(parent, settings, request, dataset)
+        settings = _with_shape_of(parent, settings, request, dataset, reporter)
     recipe = Recipe.from_settings(settings | request.overrides)
     config = recipe.train
     shape = UpdateShape.fit(dataset.train.lengths, config.tokens_per_update, config.max_tokens)
@@ -85,7 +87,7 @@ def fresh_start(
 
 
 def _with_shape_of(
-    parent: Path, settings: Settings, request: TrainRequest, dataset: Dataset
+    parent: Path, settings: Settings, request: TrainRequest, dataset: Dataset, reporter: Reporter
 ) -> Settings:
     model = Model.load(parent)
     if model.vocabulary.digest != dataset.vocabulary.digest:
@@ -93,6 +95,8 @@ def _with_shape_of(
             f"{request.data} and {request.parent} have different vocabularies.\n"
             f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
         )
+    if model.languages != dataset.languages:
+        reporter.warn(f"{request.parent} translates {model.languages}, not {dataset.languages}.")
     inherited = flatten({"model": asdict(model.config)})
     dropout = inherited.pop("model.dropout")
     if changed := differences(inherited, inherited | request.overrides):

@@ -13,6 +13,15 @@ from nmt_cli.errors import NmtError
 from tests.support import STORED, small_model
 
 
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:99])
+
+
+def overwrite_the_middle(path):
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2] + bytes(40) + content[len(content) // 2 + 40 :])
+
+
 def test_averaging_takes_the_mean_of_the_last_by_step(nmt, unbroken):
     folders = [checkpoint.folder for checkpoint in Run(unbroken).checkpoints()]
     listed = nmt("average-checkpoints", unbroken, "--last", 3, "-o", "a").out
@@ -52,6 +61,15 @@ def test_pruning_keeps_the_best_and_what_averaging_needs(unbroken, tmp_path):
     assert run.best().state.step == 2
 
 
+def test_an_output_file_cannot_replace_part_of_an_input_folder(nmt):
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+    for command in (
+        "translate model -i source.en -o model/config.json",
+        "batch-by-length data -o data/train.ids",
+    ):
+        assert "also the output" in nmt(*command.split(), status=1).err
+
+
 def test_weights_that_are_not_finite_are_never_written(trained, tmp_path):
     weights = trained.weights | {"embedding.weight": trained.weights["embedding.weight"] / 0}
     with pytest.raises(NmtError, match="no longer finite"):
@@ -60,9 +78,7 @@ def test_weights_that_are_not_finite_are_never_written(trained, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "sentencepiece.model"])
-@pytest.mark.parametrize(
-    "damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:99])]
-)
+@pytest.mark.parametrize("damage", [Path.unlink, cut_short, overwrite_the_middle])
 def test_a_damaged_model_is_one_clear_error(nmt, name, damage):
     shutil.copytree(STORED / "model", "model")
     damage(Path("model", name))

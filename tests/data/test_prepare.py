@@ -111,6 +111,22 @@ def test_the_same_request_is_not_done_twice_and_another_is_refused(preprocess):
     assert "different --train" in preprocess(status=1).err
 
 
+def test_sides_that_look_swapped_get_a_warning(nmt):
+    save("a", PAIRS)
+    assert (
+        "a.de is read as en"
+        in nmt("preprocess", "-l", "en-de", "--train", "a.de,a.en", "-o", "data").err
+    )
+
+
+def test_a_refused_run_leaves_the_folder_that_it_would_have_replaced(nmt):
+    save("a", PAIRS)
+    write_lines(Path("a.de"), ["Eins."])
+    write_lines(Path("out/precious"), ["Work."])
+    nmt("run", "-l", "en-de", "--train", "a", "-o", "out", "--force", status=1)
+    assert [path.name for path in Path("out").iterdir()] == ["precious"]
+
+
 def test_altered_data_is_noticed(preprocess):
     save("a", PAIRS)
     preprocess()

@@ -18,7 +18,7 @@ help:
 
 install: $(INSTALLED)
 
-$(INSTALLED): setup.cfg setup.py constraints.txt $(wildcard nmt_cli/kernels/*.h)
+$(INSTALLED): setup.cfg setup.py constraints.txt $(wildcard nmt_cli/kernels/*.h nmt_cli/kernels/*/*.h)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

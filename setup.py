@@ -20,7 +20,7 @@ def kernels(name: str) -> Extension:
     return Extension(
         f"nmt_cli.kernels._{name}",
         sources=[str(KERNELS / f"{name}.cpp")],
-        depends=sorted(map(str, KERNELS.glob("*.h"))),
+        depends=sorted(map(str, KERNELS.rglob("*.h"))),
         extra_compile_args=[*FLAGS, *INSTRUCTION_SETS[name]],
         extra_link_args=["-fopenmp"],
         optional=True,  # without a compiler, nmt installs and runs on torch alone

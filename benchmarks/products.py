@@ -11,7 +11,7 @@ from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.translator import Translator
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.kernels import usable_kernels
-from nmt_cli.kernels.int8 import Int8Linear, Int8Norm
+from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
 
 
 def measure(sentences: int, rounds: int) -> None:

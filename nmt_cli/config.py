@@ -62,6 +62,7 @@ class ModelConfig(_Table):
     norm: Literal["post", "pre"] = "post"
     activation: Literal["relu", "gelu", "swish"] = "relu"
     positions: Literal["sinusoidal", "learned"] = "sinusoidal"
+    biases: Literal["feed_forward", "all"] = "feed_forward"  # all: attention and logits too
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,6 +85,7 @@ class TrainConfig(_Table):
     tokens_per_update: int = _between(25_000, 1, 100_000_000)
     max_tokens: int = _between(4096, 1)
     label_smoothing: float = _between(0.1, 0, 0.9)
+    consistency: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once
     optimizer: Literal["adam", "muon"] = "adam"
     beta1: float = _between(0.9, 0, 0.9999)
     beta2: float = _between(0.98, 0, 0.9999)

@@ -21,6 +21,7 @@ class Hardware:
     device: str = "auto"
     precision: str = "auto"
     threads: int | None = None
+    compiled: bool = False  # training through torch.compile
 
 
 def choose_device(name: str) -> torch.device:

@@ -30,6 +30,7 @@ if __name__ == "__main__":
             "pytest",
             "--capture=sys",
             "tests/kernels",
+            "tests/training/test_passes.py",
             "tests/decoding/test_backends.py",
         ]
         sys.exit(subprocess.run(tests, cwd=copy, env=os.environ | runtime).returncode)

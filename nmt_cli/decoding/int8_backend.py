@@ -13,8 +13,8 @@ from torch import Tensor
 from nmt_cli.config import EOS, PAD
 from nmt_cli.decoding.search import Candidates, Stepper
 from nmt_cli.kernels import Kernels
-from nmt_cli.kernels.int8 import Int8Linear, swap_in_int8
-from nmt_cli.kernels.slots import Sight, Slots
+from nmt_cli.kernels.translation.int8 import Int8Linear, swap_in_int8
+from nmt_cli.kernels.translation.slots import Sight, Slots
 from nmt_cli.model import Transformer
 
 _CACHE_BYTES = 256 << 20

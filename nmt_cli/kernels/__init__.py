@@ -14,6 +14,8 @@ _NEEDS = {
 }
 _TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int, "l": ctypes.c_int64, "f": ctypes.c_float}
 _SIGNATURES = {  # arguments, and the result after ">"
+    "set_threads": "i>",
+    # translation
     "add_norm": "ppppfiipp>",
     "attend": "plppipiiip>",
     "candidates": "piipipiipp>",
@@ -22,7 +24,18 @@ _SIGNATURES = {  # arguments, and the result after ">"
     "pack": "ppiipp>",
     "packed_bytes": "ii>l",
     "quantized_row_bytes": "i>i",
-    "set_threads": "i>",
+    # training
+    "add_dropped": "ipplfip>",
+    "add_weight_gradient": "iplipiippp>",
+    "attention_backward": "ippppp>",
+    "attention_forward": "ipp>",
+    "drop": "iplfip>",
+    "logits_to_gradients": "ipliiipfffp>",
+    "norm_backward": "ipppfpiippp>",
+    "norm_forward": "ipppfiip>",
+    "pack_panels": "ipiiip>",
+    "panels_bytes": "iii>l",
+    "product": "ipliipipfpp>",
 }
 
 
@@ -30,6 +43,8 @@ class Kernels(ctypes.CDLL):
     def __init__(self, path: Path, instruction_set: str) -> None:
         super().__init__(str(path))
         self.instruction_set = instruction_set
+        has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16")
+        self.has_bf16 = instruction_set == "avx512" and bool(has_bf16)
         for name, signature in _SIGNATURES.items():
             arguments, result = signature.split(">")
             getattr(self, name).argtypes = [_TYPES[letter] for letter in arguments]
@@ -49,3 +64,7 @@ def usable_kernels() -> tuple[Kernels, ...]:
         for name in supported_instruction_sets()
     }
     return tuple(Kernels(path, name) for name, path in paths.items() if path.exists())
+
+
+def address(tensor: torch.Tensor | None) -> int | None:
+    return None if tensor is None else tensor.data_ptr()

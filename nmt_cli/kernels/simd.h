@@ -1,6 +1,7 @@
 // The few vector operations that differ between AVX-512 and AVX2. All else is written once.
 #pragma once
 #include <immintrin.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <cmath>
@@ -42,17 +43,34 @@ INLINE Floats times_power_of_two(Floats v, Floats x) {
   return _mm512_scalef_ps(v, max(splat(-100), x));  // denormal results would be slow
 }
 
-// The sums of neighbouring lanes: a's, then b's.
-INLINE Floats pair_sums(Floats a, Floats b) {
-  const Ints even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
-  return _mm512_permutex2var_ps(a, (__m512i)even, b) +
-         _mm512_permutex2var_ps(a, (__m512i)(even + 1), b);
-}
+// Every other lane: a's, then b's.
+constexpr Ints EVEN = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+INLINE Floats evens(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)EVEN, b); }
+INLINE Floats odds(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)(EVEN + 1), b); }
 
 // Adds to each lane the dot product of four input bytes with its four weights.
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   // With the intrinsic, GCC copies every accumulator at every step.
   asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(inputs), "v"(weights));
+  return sums;
+}
+
+// bf16. In assembly, so that the compiler puts these instructions nowhere else: not every
+// processor that runs this build has them.
+struct BFloat {
+  uint16_t bits;
+};
+INLINE Floats widened(__m256i v) { return (Floats)((Ints)_mm512_cvtepu16_epi32(v) << 16); }
+INLINE __m256i narrowed(Floats v) {
+  __m256i result;
+  asm("vcvtneps2bf16 %1, %0" : "=v"(result) : "v"(v));
+  return result;
+}
+INLINE Floats load(const BFloat* p) { return widened(_mm256_loadu_si256((__m256i*)p)); }
+INLINE void store(BFloat* p, Floats v) { _mm256_storeu_si256((__m256i*)p, narrowed(v)); }
+INLINE Floats rounded(Floats v, BFloat) { return widened(narrowed(v)); }
+INLINE Floats add_products(Floats sums, Ints a, Ints b, BFloat) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
   return sums;
 }
 
@@ -90,9 +108,9 @@ INLINE Floats times_power_of_two(Floats v, Floats x) {
   return (Floats)((Ints)v + (nearest(_mm256_floor_ps(max(splat(-100), x))) << 23));
 }
 
-INLINE Floats pair_sums(Floats a, Floats b) {
-  return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(a, b), 0b11011000);
-}
+INLINE Floats in_order(Floats v) { return (Floats)_mm256_permute4x64_pd((__m256d)v, 0b11011000); }
+INLINE Floats evens(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b, 0b10001000)); }
+INLINE Floats odds(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b, 0b11011101)); }
 
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   // With the inputs' signs moved to the weights, no 16-bit sum can saturate.
@@ -101,7 +119,12 @@ INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   return sums + (Ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
 }
 
+using BFloat = float;  // never asked for without AVX-512
+
 #endif
+
+constexpr int PANEL = TILE_VECTORS * LANES;  // columns of a product that are computed together
+using Unsigneds = uint32_t __attribute__((vector_size(4 * LANES)));
 
 template <class Value>
 INLINE Value load_as(const void* p) {
@@ -113,6 +136,9 @@ INLINE Floats load(const float* p) { return load_as<Floats>(p); }
 INLINE void store(float* p, Floats v) { std::memcpy(p, &v, sizeof v); }
 INLINE Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 INLINE int round_up(int n, int step) { return (n + step - 1) / step * step; }
+INLINE int panel_count(int columns) { return round_up(columns, PANEL) / PANEL; }
+INLINE Floats rounded(Floats v, float) { return v; }
+INLINE Floats add_products(Floats sums, Ints a, Ints b, float) { return sums + (Floats)a * (Floats)b; }
 
 // The end of an array: only `left` numbers are touched, and the other lanes read as zero.
 template <class Number>
@@ -130,10 +156,25 @@ INLINE void store(Number* p, Floats v, int left) {
   if (left > 0) std::memcpy(p, tail, left * sizeof *p);
 }
 
+INLINE Ints lane_numbers() {
+  static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load_as<Ints>(numbers);
+}
+
 // The first `count` lanes of v, and `other` in the rest.
 INLINE Floats first_lanes(Floats v, int count, float other) {
-  static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return load_as<Ints>(numbers) < count ? v : splat(other);
+  return lane_numbers() < count ? v : splat(other);
+}
+
+INLINE void transpose(Floats (&rows)[LANES]) {
+  UNROLLED for (int stage = 1; stage < LANES; stage *= 2) {
+    Floats next[LANES];
+    UNROLLED for (int i = 0; i < LANES / 2; i++) {
+      next[i] = evens(rows[2 * i], rows[2 * i + 1]);
+      next[i + LANES / 2] = odds(rows[2 * i], rows[2 * i + 1]);
+    }
+    UNROLLED for (int i = 0; i < LANES; i++) rows[i] = next[i];
+  }
 }
 
 constexpr float LOG2_E = 1.44269504f;
@@ -145,6 +186,12 @@ INLINE Floats power_of_two(Floats x) {
   return times_power_of_two(power, x);
 }
 INLINE Floats exponential(Floats x) { return power_of_two(x * LOG2_E); }
+
+// Calls `use` with a number of the type that has this many bytes.
+template <class Use>
+INLINE void with_number(int bytes, Use use) {
+  bytes == 2 ? use(BFloat()) : use(float());
+}
 
 // Calls `use` with n, from 1 to MOST, as a constant, so that its loops can be unrolled.
 template <int MOST, class Use>

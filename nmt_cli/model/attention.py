@@ -37,10 +37,10 @@ class SelfAttention(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.heads = config.heads
+        self.heads, bias = config.heads, config.biases == "all"
         self.widths = [config.heads * d for d in (config.d_k, config.d_k, config.d_v)]
-        self.w_qkv = nn.Linear(config.d_model, sum(self.widths), bias=False)
-        self.w_o = nn.Linear(config.heads * config.d_v, config.d_model, bias=False)
+        self.w_qkv = nn.Linear(config.d_model, sum(self.widths), bias)
+        self.w_o = nn.Linear(config.heads * config.d_v, config.d_model, bias)
 
     def forward(self, x: Tensor, attend: Attend) -> Tensor:
         queries, keys, values = _split_heads(self.w_qkv(x), self.widths, self.heads)
@@ -52,11 +52,11 @@ class SourceAttention(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.heads = config.heads
+        self.heads, bias = config.heads, config.biases == "all"
         self.widths = [config.heads * d for d in (config.d_k, config.d_v)]
-        self.w_q = nn.Linear(config.d_model, config.heads * config.d_k, bias=False)
-        self.w_kv = nn.Linear(config.d_model, sum(self.widths), bias=False)
-        self.w_o = nn.Linear(config.heads * config.d_v, config.d_model, bias=False)
+        self.w_q = nn.Linear(config.d_model, config.heads * config.d_k, bias)
+        self.w_kv = nn.Linear(config.d_model, sum(self.widths), bias)
+        self.w_o = nn.Linear(config.heads * config.d_v, config.d_model, bias)
 
     def project(self, memory: Tensor) -> KeysValues:
         """Apart from `forward`, because decoding needs it once and not at every step."""

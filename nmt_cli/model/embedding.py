@@ -17,6 +17,7 @@ class Embedding(nn.Module):
     def __init__(self, config: ModelConfig, vocab_size: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(vocab_size, config.d_model))
+        self.output_bias = nn.Parameter(torch.zeros(vocab_size)) if config.biases == "all" else None
         self.scale = math.sqrt(config.d_model)
         self.dropout = nn.Dropout(config.dropout)
         if config.positions == "learned":

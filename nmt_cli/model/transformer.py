@@ -63,7 +63,8 @@ class Transformer(nn.Module):
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
         for table in self.embedding.parameters():
-            nn.init.normal_(table, std=self.config.d_model**-0.5)
+            if table.dim() == 2:
+                nn.init.normal_(table, std=self.config.d_model**-0.5)
         return self
 
     @classmethod

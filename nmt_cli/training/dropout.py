@@ -13,15 +13,15 @@ class PooledDropout(nn.Module):
 
     def __init__(self, dropout: nn.Dropout) -> None:
         super().__init__()
-        self.rate = dropout.p
+        self.p = dropout.p
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self.rate:
+        if not self.training or not self.p:
             return x
         if x.numel() > _POOL_SIZE // 2:
-            return nn.functional.dropout(x, self.rate)
+            return nn.functional.dropout(x, self.p)
         start = int(torch.randint(_POOL_SIZE - x.numel(), ()))
-        mask = _pool(self.rate)[start : start + x.numel()].view(x.shape)
+        mask = _pool(self.p)[start : start + x.numel()].view(x.shape)
         return x.float() * mask  # in bf16, 1 / (1 - rate) would be rounded
 
 

@@ -1,26 +1,24 @@
 """One update of the weights: forward, backward, the sum over ranks, and the optimiser's step."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch import Tensor
 
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import BOS, UNK
+from nmt_cli.config import UNK
 from nmt_cli.data.batching import padded_size, share_of, split_to_fit
 from nmt_cli.data.dataset import EncodedPairs
-from nmt_cli.devices import DTYPES, is_out_of_memory, suitable_attention
+from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.reporting import SILENT, Reporter
-from nmt_cli.training.dropout import PooledDropout
 from nmt_cli.training.gradients import Gradients
-from nmt_cli.training.loss import smoothed_loss
+from nmt_cli.training.loss import Objective
 from nmt_cli.training.optimizer import Optimizer
+from nmt_cli.training.passes import fastest_pass
 from nmt_cli.training.team import Team
 
 _SCALE_GROWTH_INTERVAL = 1000  # updates
@@ -40,24 +38,21 @@ class Learner:
         precision: str,
         team: Team,
         reporter: Reporter = SILENT,
+        compiled: bool = False,
     ) -> None:
-        if team.device.type == "cpu":
-            model.swap(nn.Dropout, PooledDropout)
         self.model = model.to(team.device)
+        self.run_pass = fastest_pass(self.model, precision, compiled)
         self.state, self.config = state, state.recipe.train
         self.precision, self.team, self.reporter = precision, team, reporter
         self.gradients = Gradients(self.model.parameters(), team)
         self.optimizer = Optimizer(self.model, self.config, precision)
         self.max_tokens = self.config.max_tokens  # falls when memory runs out
 
-    def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
-        """As `smoothed_loss`."""
-        device = self.team.device
-        source, target = (torch.from_numpy(side).to(device) for side in pairs.padded(batch))
-        with self._autocast(), suitable_attention(device, training=True):
-            hidden = self.model(source, pad(target[:, :-1], (1, 0), value=BOS))
-            embedding, smoothing = self.model.embedding.weight, self.config.label_smoothing
-            return smoothed_loss(hidden, embedding, target, smoothing, scale)
+    def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float = 1.0) -> Tensor:
+        """Summed and unsmoothed. While training, `scale` × the gradient is added up too."""
+        consistency = self.config.consistency * self.model.training
+        objective = Objective(self.config.label_smoothing, consistency, scale)
+        return self.run_pass(*pairs.padded(batch), objective)
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:
         """Finds out now, not in an hour, whether batches must be split."""
@@ -105,18 +100,13 @@ class Learner:
             if overlap and part is parts[-1][1]:
                 self.gradients.expect_last_pass()
             try:
-                total += self._backward(pairs, part, scale)
+                total += self.loss(pairs, part, scale)
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
                 self.shrink_batches(pairs.lengths[part])
                 return None
         return total
-
-    def _backward(self, pairs: EncodedPairs, batch: np.ndarray, scale: float) -> Tensor:
-        smoothed, unsmoothed = self.loss(pairs, batch, scale)
-        smoothed.backward()
-        return unsmoothed
 
     def shrink_batches(self, failed: np.ndarray) -> None:
         """After a batch with these lengths ran out of memory."""
@@ -138,11 +128,6 @@ class Learner:
         torch.default_generator.manual_seed(seed)
         if self.team.device.type in ("cuda", "mps"):
             torch.get_device_module(self.team.device).manual_seed(seed)
-
-    def _autocast(self) -> AbstractContextManager:
-        if self.precision == "fp32":
-            return nullcontext()
-        return torch.autocast(self.team.device.type, DTYPES[self.precision])
 
     def _count(self, is_finite: bool) -> None:
         state = self.state

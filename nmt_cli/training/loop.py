@@ -13,7 +13,7 @@ from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.state import Checkpoint, Validation
 from nmt_cli.data.batching import updates
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.devices import fastest_float, is_out_of_memory
+from nmt_cli.devices import Hardware, fastest_float, is_out_of_memory
 from nmt_cli.errors import NmtError, StoppedError
 from nmt_cli.model import Transformer
 from nmt_cli.reporting import SILENT, Reporter
@@ -38,7 +38,7 @@ def train_rank(
         if start.state.corpus != dataset.train_digest:
             raise NmtError(f"{request.data} is not the same data on rank {team.rank} as on rank 0.")
         try:
-            _Loop(start, dataset, run, request.hardware.precision, team, reporter).run(should_stop)
+            _Loop(start, dataset, run, request.hardware, team, reporter).run(should_stop)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -62,20 +62,20 @@ class _Loop:
         start: Start,
         dataset: Dataset,
         run: Run,
-        precision: str,
+        hardware: Hardware,
         team: Team,
         reporter: Reporter,
     ) -> None:
         self.state, self.dataset, self.folder, self.team = start.state, dataset, run, team
         self.reporter = reporter if team.leads else SILENT
-        if precision == "auto":
+        if (precision := hardware.precision) == "auto":
             able = team.gather(fastest_float(team.device))  # unlike devices must still agree
             precision = max(able, key=["bf16", "fp16", "fp32"].index)
         torch.manual_seed(self.state.recipe.train.seed)
         transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
         if start.weights:
             transformer.load_state_dict(Model.load(start.weights).weights)
-        self.learner = Learner(transformer, self.state, precision, team, reporter)
+        self.learner = Learner(transformer, self.state, precision, team, reporter, hardware.compiled)
         if start.checkpoint:
             self.learner.optimizer.load(start.checkpoint.optimizer())
         self.validator = Validator(dataset, team, self.reporter)

@@ -1,78 +1,87 @@
 """Cross-entropy with label smoothing (section 5.4), without ever holding all the logits."""
 
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from nmt_cli.config import PAD
+from nmt_cli.model.embedding import Embedding
 
 _LOGITS_AT_ONCE = {"cpu": 1 << 21}  # few enough to stay in a cache
 _LOGITS_AT_ONCE_ON_GPU = 1 << 27
 
 
-def smoothed_loss(
-    hidden: Tensor, embedding: Tensor, target: Tensor, smoothing: float, scale: float = 1.0
-) -> tuple[Tensor, Tensor]:
-    """`scale` × the smoothed loss, and the unsmoothed loss; both summed over real tokens.
+class Objective(NamedTuple):
+    """`scale` × (each view's smoothed loss + `consistency` / 2 × the views' two KL divergences).
 
-    The gradients are made along the way, with `scale` applied before they are rounded to the
-    autocast type. That is where fp16's loss scale must go, or small gradients would vanish.
+    A view is one pass of the batch through dropout. A second one makes this R-Drop.
     """
-    device = hidden.device.type
-    mixed = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
-    dtype = torch.get_autocast_dtype(device) if mixed else hidden.dtype
-    flat = hidden.flatten(0, -2), embedding, target.flatten()
-    return _SmoothedLoss.apply(*flat, smoothing, scale, dtype, torch.is_grad_enabled())
+
+    smoothing: float
+    consistency: float
+    scale: float  # applied before gradients are rounded, which is what fp16's loss scale needs
 
 
-class _SmoothedLoss(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        context: Any,
-        hidden: Tensor,
-        embedding: Tensor,
-        target: Tensor,
-        smoothing: float,
-        scale: float,
-        dtype: torch.dtype,
-        with_gradients: bool,
+class OutputLayer:
+    """The pre-softmax projection and the loss, forward and backward at once.
+
+    It serves one batch. If gradients are enabled, it adds to those of the embedding.
+    """
+
+    def __init__(self, embedding: Embedding, dtype: torch.dtype) -> None:
+        self.embedding, self.dtype, self.learns = embedding, dtype, torch.is_grad_enabled()
+        self.table = embedding.weight.detach().to(dtype)
+
+    @torch.no_grad()
+    def __call__(
+        self, hidden: Tensor, target: Tensor, objective: Objective
     ) -> tuple[Tensor, Tensor]:
+        """The unsmoothed loss, summed over views and real tokens; and the gradient of `hidden`.
+
+        `hidden` is [views, tokens, d_model], and `target` is [tokens].
+        """
         budget = _LOGITS_AT_ONCE.get(hidden.device.type, _LOGITS_AT_ONCE_ON_GPU)
-        rows = max(256, budget // len(embedding))
-        table, sums = embedding.to(dtype), embedding.new_zeros(2)
-        hidden_gradients, table_gradient = [], torch.zeros_like(embedding)
-        for states, pieces in zip(hidden.to(dtype).split(rows), target.split(rows), strict=True):
-            logits = states @ table.T
-            losses, gradient = _from_logits(logits, pieces, smoothing, scale, with_gradients)
-            sums += losses
-            if with_gradients:
-                hidden_gradients.append(gradient @ table)
-                table_gradient += gradient.T @ states
-        if with_gradients:
-            context.save_for_backward(torch.cat(hidden_gradients).to(hidden.dtype), table_gradient)
-        unsmoothed, uniform = sums.unbind()
-        smoothed = scale * ((1 - smoothing) * unsmoothed + smoothing * uniform)
-        unsmoothed = unsmoothed.clone()
-        context.mark_non_differentiable(unsmoothed)
-        return smoothed, unsmoothed
+        rows = max(256, budget // len(self.embedding.weight)) // len(hidden)
+        loss, gradient = hidden.new_zeros((), dtype=torch.float32), torch.empty_like(hidden)
+        for start in range(0, len(target), rows):
+            chunk = slice(start, start + rows)
+            states = hidden[:, chunk].to(self.dtype).flatten(0, 1).contiguous()
+            part, of_logits = self.forward(states, target[chunk], objective)
+            loss += part
+            if self.learns:
+                gradient[:, chunk] = self.backward(states, of_logits).unflatten(0, (len(hidden), -1))
+        return loss, gradient
+
+    def forward(self, states: Tensor, target: Tensor, objective: Objective) -> tuple[Tensor, Tensor]:
+        """The loss and the logits' gradient. `states` holds one view after the other."""
+        logits = (states @ self.table.T).unflatten(0, (-1, len(target)))
+        if self.embedding.output_bias is not None:
+            logits += self.embedding.output_bias
+        loss, gradient = self.differentiate(logits, target, objective)
+        return loss, gradient.flatten(0, 1)
+
+    def backward(self, states: Tensor, of_logits: Tensor) -> Tensor:
+        weight, bias = self.embedding.weight, self.embedding.output_bias
+        assert weight.grad is not None
+        weight.grad += of_logits.T @ states
+        if bias is not None and bias.grad is not None:
+            bias.grad += of_logits.sum(0, dtype=bias.dtype)
+        return of_logits @ self.table
 
     @staticmethod
-    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * outer[0] for gradient in context.saved_tensors), *[None] * 5
-
-
-def _from_logits(
-    logits: Tensor, target: Tensor, smoothing: float, scale: float, with_gradient: bool
-) -> tuple[Tensor, Tensor]:
-    """The summed cross-entropies with the target and with uniform, and the logits' gradient."""
-    target = target.unsqueeze(1)
-    log_probs = logits.log_softmax(1, dtype=torch.promote_types(logits.dtype, torch.float32))
-    real = (target != PAD).to(log_probs.dtype)
-    per_token = torch.cat([log_probs.gather(1, target), log_probs.mean(1, keepdim=True)], dim=1)
-    losses = -(per_token * real).sum(0)
-    if not with_gradient:
-        return losses, logits
-    gradient = log_probs.exp_().sub_(smoothing / logits.shape[1])
-    gradient.scatter_add_(1, target, torch.full_like(real, smoothing - 1))
-    return losses, logits.copy_(gradient.mul_(real * scale))
+    def differentiate(logits: Tensor, target: Tensor, objective: Objective) -> tuple[Tensor, Tensor]:
+        smoothing, consistency, scale = objective
+        log_probs = logits.log_softmax(2, dtype=torch.promote_types(logits.dtype, torch.float32))
+        target = target.expand(len(logits), -1).unsqueeze(2)
+        real = (target != PAD).to(log_probs.dtype)
+        loss = -(log_probs.gather(2, target) * real).sum()
+        if len(logits) == 2:
+            probs, gap = log_probs.exp(), log_probs - log_probs.flip(0)
+            spread = probs * (gap - (probs * gap).sum(2, keepdim=True))
+            gradient = probs + consistency / 2 * (spread + probs - probs.flip(0))
+        else:
+            gradient = log_probs.exp_()
+        gradient.sub_(smoothing / logits.shape[2])
+        gradient.scatter_add_(2, target, torch.full_like(real, smoothing - 1))
+        return loss, gradient.mul_(real * scale).to(logits.dtype)

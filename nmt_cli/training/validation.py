@@ -69,7 +69,7 @@ class Validator:
         while batches:
             batch = batches.pop()
             try:
-                total += learner.loss(self.pairs, batch, 1.0)[1].item()
+                total += learner.loss(self.pairs, batch).item()
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise

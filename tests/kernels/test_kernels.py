@@ -12,8 +12,8 @@ from torch.testing import assert_close
 
 from nmt_cli.config import ModelConfig
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
-from nmt_cli.kernels.int8 import Int8Linear, Int8Norm
-from nmt_cli.kernels.slots import Sight, Slots
+from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
+from nmt_cli.kernels.translation.slots import Sight, Slots
 from nmt_cli.model.attention import padded
 
 SIZES = [(1, 1, 1), (5, 3, 7), (7, 67, 130), (33, 128, 64), (13, 130, 1001), (211, 2050, 70)]

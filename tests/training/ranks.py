@@ -41,7 +41,8 @@ def train_with_faults(dataset, team):
         return gradient * torch.nan if learner.state.step == NOT_FINITE else gradient
 
     if team.rank == team.size - 1:
-        learner.model.encoder[1].feed_forward.sublayer.w_1.weight.register_hook(fault)
+        layer = learner.model.encoder[1].feed_forward.sublayer
+        layer.register_forward_hook(lambda _, __, output: output.register_hook(fault) and None)
     outcomes = [
         learner.update(dataset.train, batches_of(step), 0.1) for step in range(len(UPDATES))
     ]

@@ -3,55 +3,13 @@ import copy
 import pytest
 import torch
 from torch import nn
-from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
-from nmt_cli.config import PAD, Recipe, TrainConfig
+from nmt_cli.config import Recipe, TrainConfig
 from nmt_cli.training.dropout import PooledDropout
-from nmt_cli.training.loss import smoothed_loss
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.schedule import learning_rate
 from tests.support import small_model
-
-
-def loss_inputs(rows, vocab_size):
-    torch.manual_seed(0)
-    hidden, table = (
-        torch.randn(rows, 8, requires_grad=True),
-        torch.randn(vocab_size, 8, requires_grad=True),
-    )
-    target = torch.randint(vocab_size, (rows,))
-    target[::5] = PAD
-    return hidden, table, target
-
-
-@pytest.mark.parametrize("smoothing", [0, 0.1])
-def test_the_chunked_loss_equals_cross_entropy(smoothing):
-    hidden, table, target = loss_inputs(600, 9000)  # three chunks
-    smoothed, plain = smoothed_loss(hidden, table, target, smoothing, scale=0.25)
-    options = {"ignore_index": PAD, "reduction": "sum"}
-    expected = 0.25 * cross_entropy(hidden @ table.T, target, label_smoothing=smoothing, **options)
-    assert_close(smoothed, expected)
-    assert_close(plain, cross_entropy(hidden @ table.T, target, **options))
-    assert_close(
-        *(torch.autograd.grad(3 * loss, (hidden, table)) for loss in (smoothed, expected)),
-        atol=1e-4,
-        rtol=1e-4,
-    )
-
-
-def test_in_fp16_the_loss_scale_saves_small_gradients():
-    hidden, table, target = loss_inputs(40, 500)
-    [exact] = torch.autograd.grad(smoothed_loss(hidden, table, target, 0.1, 1e-7)[0], table)
-    errors = []
-    for loss_scale in (1, 2**15):
-        with torch.autocast("cpu", torch.float16):
-            loss, _ = smoothed_loss(hidden, table, target, 0.1, 1e-7 * loss_scale)
-        errors.append(
-            (torch.autograd.grad(loss, table)[0] / loss_scale - exact).norm() / exact.norm()
-        )
-    assert errors[0] > 0.1
-    assert errors[1] < 0.01
 
 
 @pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])

@@ -243,7 +243,7 @@ def test_the_largest_batch_is_tried_first_and_split_if_need_be(data, tmp_path, m
     train(roomy)
     loss, failed_at = Learner.loss, []
 
-    def loss_if_small(self, pairs, batch, scale):
+    def loss_if_small(self, pairs, batch, scale=1.0):
         if len(batch) > 1 and len(batch) * pairs.lengths[batch].max() > 150:
             failed_at.append(self.state.step)
             torch.empty(1 << 60, dtype=torch.int8)

@@ -1,6 +1,6 @@
 // Rows as int8, each with a scale of its own, so that no row's result depends on another.
 #pragma once
-#include "simd.h"
+#include "../norm.h"
 
 constexpr int ROW_ALIGNMENT = 64;
 
@@ -32,22 +32,16 @@ extern "C" void add_norm(const float* x, const float* addend, const float* gain,
 #pragma omp parallel for if (rows >= 32)
   for (int64_t row = 0; row < rows; row++) {
     float* y = out + row * width;
-    Floats sum = {}, squares = {}, largest = {};
-    for (int i = 0; i < width; i += LANES) {
-      Floats v = load(x + row * width + i, width - i);
-      if (addend) v += load(addend + row * width + i, width - i);
-      store(y + i, v, width - i);
-      sum += v;
+    const float* sum = addend ? y : x + row * width;
+    for (int i = 0; addend && i < width; i += LANES) {
+      const int64_t at = row * width + i;
+      store(y + i, load(x + at, width - i) + load(addend + at, width - i), width - i);
     }
-    float mean = sum_of(sum) / width;
-    for (int i = 0; i < width; i += LANES) {
-      Floats centred = first_lanes(load(y + i, width - i) - mean, width - i, 0);
-      squares += centred * centred;
-    }
-    float inverse = 1 / std::sqrt(sum_of(squares) / width + epsilon);
+    const Standardized normal(sum, width, epsilon);
+    Floats largest = {};
     for (int i = 0; i < width; i += LANES) {
       int left = width - i;
-      Floats v = (load(y + i, left) - mean) * inverse * load(gain + i, left) + load(bias + i, left);
+      Floats v = normal.at(i) * load(gain + i, left) + load(bias + i, left);
       store(y + i, v, left);
       largest = max(largest, magnitude(v));
     }

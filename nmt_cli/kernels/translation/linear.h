@@ -1,11 +1,8 @@
 // Products of int8 rows with int8 weights that were packed once.
 #pragma once
-#include <omp.h>
-
 #include "quantize.h"
 
-constexpr int PANEL = TILE_VECTORS * LANES;  // output columns computed together
-constexpr int BLOCK_BYTES = 400 << 10;       // of input rows, which stay in the L2 cache
+constexpr int BLOCK_BYTES = 400 << 10;  // of input rows, which stay in the L2 cache
 
 // Each panel is this header, and then its weights as [inputs / 4][PANEL][4].
 struct PanelHeader {
@@ -16,7 +13,6 @@ struct PanelHeader {
 INLINE int64_t panel_bytes(int inputs) {
   return sizeof(PanelHeader) + int64_t{PANEL} * round_up(inputs, 4);
 }
-INLINE int panel_count(int outputs) { return round_up(outputs, PANEL) / PANEL; }
 
 extern "C" int64_t packed_bytes(int outputs, int inputs) {
   return panel_count(outputs) * panel_bytes(inputs);

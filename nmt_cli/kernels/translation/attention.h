@@ -2,7 +2,7 @@
 #pragma once
 #include <vector>
 
-#include "simd.h"
+#include "../simd.h"
 
 constexpr int LINE = 64 / sizeof(Half);
 
@@ -14,7 +14,8 @@ struct Group {
 // Lane i of the result is the sum of the lanes of parts[i].
 INLINE Floats sums_of(Floats (&parts)[LANES]) {
   UNROLLED for (int left = LANES / 2; left >= 1; left /= 2)
-    UNROLLED for (int i = 0; i < left; i++) parts[i] = pair_sums(parts[2 * i], parts[2 * i + 1]);
+    UNROLLED for (int i = 0; i < left; i++)
+      parts[i] = evens(parts[2 * i], parts[2 * i + 1]) + odds(parts[2 * i], parts[2 * i + 1]);
   return parts[0];
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.kernels import Kernels
+from nmt_cli.kernels import Kernels, address
 from nmt_cli.model import Transformer
 from nmt_cli.model.layers import FeedForward, Residual
 
@@ -32,7 +32,7 @@ class Int8Linear(_Direct):
         self.address = self.packed.data_ptr()
         weight, row = weight.contiguous(), torch.empty(self.row_bytes, dtype=torch.int8)
         shape = self.outputs, self.inputs
-        kernels.pack(weight.data_ptr(), _address(bias), *shape, row.data_ptr(), self.address)
+        kernels.pack(weight.data_ptr(), address(bias), *shape, row.data_ptr(), self.address)
 
     def forward(self, x: Tensor) -> Tensor:
         rows, floats = x.numel() // self.inputs, None
@@ -81,7 +81,7 @@ class Int8Norm(_Direct):
         out: Any = torch.empty_like(x)
         out.quantized = torch.empty(rows * self.row_bytes, dtype=torch.int8)
         self.kernels.add_norm(
-            *(x.data_ptr(), _address(addend), *self.settings, rows, self.width),
+            *(x.data_ptr(), address(addend), *self.settings, rows, self.width),
             *(out.data_ptr(), out.quantized.data_ptr()),
         )
         return out
@@ -124,7 +124,3 @@ def aligned_zeros(size: int) -> Tensor:
     """Bytes that start on a cache line. NumPy asks for huge pages, which torch does not."""
     room = np.zeros(size + 64, np.int8)
     return torch.from_numpy(room[-room.ctypes.data % 64 :][:size])
-
-
-def _address(tensor: Tensor | None) -> int | None:
-    return None if tensor is None else tensor.data_ptr()

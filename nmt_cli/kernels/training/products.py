@@ -1,0 +1,56 @@
+"""Matrix products through the kernels. Activations are [tokens, width]; weights stay fp32."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from nmt_cli.kernels import Kernels, address
+
+_TOKEN_BLOCK = 256  # as in products.h
+
+
+@dataclass(frozen=True)
+class Products:
+    kernels: Kernels
+    dtype: torch.dtype  # of the factors and the results: bf16 or fp32
+
+    def pack(self, weight: Tensor, transposed: bool) -> Tensor:
+        """As the right side of `multiply`."""
+        outputs, inputs = weight.shape
+        shape = (inputs, outputs) if transposed else (outputs, inputs)
+        size = self.dtype.itemsize
+        panels = torch.empty(self.kernels.panels_bytes(size, *shape), dtype=torch.int8)
+        self.kernels.pack_panels(
+            size, weight.data_ptr(), outputs, inputs, transposed, panels.data_ptr()
+        )
+        return panels
+
+    def multiply(
+        self,
+        x: Tensor,
+        panels: Tensor,
+        columns: int,
+        bias: Tensor | None = None,
+        floor: float = -math.inf,
+        gate: Tensor | None = None,
+    ) -> Tensor:
+        """max(floor, x · panels + bias), and zero wherever `gate` is not positive."""
+        out = x.new_empty((len(x), columns))
+        self.kernels.product(
+            *(self.dtype.itemsize, x.data_ptr(), x.stride(0), *x.shape, panels.data_ptr(), columns),
+            *(address(bias), floor, address(gate), out.data_ptr()),
+        )
+        return out
+
+    def add_gradients(self, outer: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
+        """Those of x Wᵀ + b, straight into `grad`, which saves autograd's cast and sum."""
+        assert weight.grad is not None
+        (outputs, inputs), size = weight.shape, self.dtype.itemsize
+        needed = sum(self.kernels.panels_bytes(size, _TOKEN_BLOCK, n) for n in (outputs, inputs))
+        room = torch.empty(needed, dtype=torch.int8)
+        self.kernels.add_weight_gradient(
+            *(size, outer.data_ptr(), outer.stride(0), outputs, x.data_ptr(), inputs, len(x)),
+            *(room.data_ptr(), weight.grad.data_ptr(), None if bias is None else address(bias.grad)),
+        )

@@ -1,0 +1,155 @@
+"""Every way through a batch against autograd on the loss as it is written in the papers."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cross_entropy, kl_div, linear, pad
+from torch.testing import assert_close
+
+from nmt_cli.config import BOS, PAD
+from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.kernels import usable_kernels
+from nmt_cli.kernels.training.leaves import _AddDropped
+from nmt_cli.kernels.training.products import Products
+from nmt_cli.model.embedding import Embedding
+from nmt_cli.training.loss import Objective, OutputLayer
+from nmt_cli.training.passes import CompiledPass, KernelPass, PaddedPass, _KernelOutputLayer
+from tests.support import small_model
+
+WAYS = [(k, p) for k in usable_kernels() for p in ["fp32", "bf16"][: 1 + k.has_bf16]]
+with_kernels = pytest.mark.parametrize(
+    ("kernels", "precision"), WAYS, ids=[f"{k.instruction_set}-{p}" for k, p in WAYS]
+)
+SHAPES = [
+    {},
+    {"norm": "pre", "d_model": 70, "d_ff": 530, "heads": 2, "d_k": 19, "d_v": 37, "biases": "all"},
+    {"norm": "pre", "d_model": 64, "activation": "gelu", "positions": "learned"},
+]
+VOCAB_SIZE = 301
+
+
+def batch():
+    random = np.random.default_rng(0)
+    lengths = [(0, 0), (15, 16), (40, 3), (2, 35), *random.integers(1, 30, (20, 2))]
+    pairs = [[random.integers(4, VOCAB_SIZE, n).tolist() for n in pair] for pair in lengths]
+    return EncodedPairs.of(pairs, VOCAB_SIZE).padded(np.arange(len(pairs)))
+
+
+def written_out(hidden, embedding, target, objective):
+    logits = linear(hidden, embedding.weight, embedding.output_bias)[:, target != PAD]
+    target = target[target != PAD]
+    plain, smoothed = (
+        sum(cross_entropy(view, target, reduction="sum", label_smoothing=e) for view in logits)
+        for e in (0.0, objective.smoothing)
+    )
+    log_probs = logits.log_softmax(-1)
+    divergences = kl_div(log_probs, log_probs.flip(0), reduction="sum", log_target=True)
+    (objective.scale * (smoothed + objective.consistency / 2 * divergences)).backward()
+    return plain.detach()
+
+
+def with_zero_gradients(module):
+    for parameter in module.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+    return module
+
+
+def assert_same_gradients(found, expected, tolerance):
+    gradients = {name: parameter.grad for name, parameter in expected.named_parameters()}
+    assert list(gradients) == [name for name, _ in found.named_parameters()]
+    for name, parameter in found.named_parameters():
+        error = (parameter.grad.cpu() - gradients[name]).norm()
+        assert error <= tolerance * gradients[name].norm(), name
+
+
+def check_pass(make_pass, settings, tolerance):
+    plain = small_model(VOCAB_SIZE, dropout=0.0, **settings).train()
+    run, objective = make_pass(copy.deepcopy(plain)), Objective(0.1, 0, 0.5)
+    with_zero_gradients(run.model)
+    source, target = map(torch.from_numpy, batch())
+    for _ in range(2):  # gradients add up
+        hidden = plain(source, pad(target[:, :-1], (1, 0), value=BOS)).flatten(0, 1)[None]
+        expected = written_out(hidden, plain.embedding, target.flatten(), objective)
+        assert_close(run(*batch(), objective).cpu(), expected, rtol=tolerance / 10, atol=0)
+    assert_same_gradients(run.model, plain, tolerance)
+
+
+@pytest.mark.parametrize("settings", SHAPES)
+def test_the_padded_pass(settings):
+    check_pass(lambda model: PaddedPass(model, "fp32"), settings, 1e-4)
+
+
+@with_kernels
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("settings", SHAPES)
+def test_the_kernels_pass(kernels, precision, threads, settings):
+    torch.set_num_threads(threads)
+    tolerance = 1e-4 if precision == "fp32" else 0.08
+    check_pass(lambda model: KernelPass(model, precision, kernels), settings, tolerance)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_compiled_pass():
+    check_pass(lambda model: CompiledPass(model.cuda(), "bf16"), SHAPES[2], 0.08)
+
+
+def check_output_layer(make_layer, consistency, tolerance, with_padding):
+    torch.manual_seed(0)
+    plain = Embedding(small_model(biases="all").config, 9001)
+    for parameter in plain.parameters():
+        parameter.data.normal_(std=0.3)
+    embedding, objective = with_zero_gradients(copy.deepcopy(plain)), Objective(0.1, consistency, 3)
+    hidden = torch.randn(1 + bool(consistency), 600, 16, requires_grad=True)  # several chunks
+    target = torch.randint(1, 9001, (600,))
+    if with_padding:
+        target[::5] = PAD
+    loss, gradient = make_layer(embedding)(hidden, target, objective)
+    assert_close(loss, written_out(hidden, plain, target, objective), rtol=tolerance / 10, atol=0)
+    assert (gradient - hidden.grad).norm() < tolerance * hidden.grad.norm()
+    assert_same_gradients(embedding, plain, tolerance)
+
+
+@pytest.mark.parametrize("consistency", [0, 2.5])
+def test_the_output_layer(consistency):
+    check_output_layer(lambda each: OutputLayer(each, torch.float32), consistency, 1e-4, True)
+
+
+@with_kernels
+@pytest.mark.parametrize("consistency", [0, 2.5])
+def test_the_kernels_output_layer(kernels, precision, consistency):
+    dtype, tolerance = (torch.float32, 1e-4) if precision == "fp32" else (torch.bfloat16, 0.02)
+    products = Products(kernels, dtype)
+    check_output_layer(lambda each: _KernelOutputLayer(each, products), consistency, tolerance, False)
+
+
+def test_without_dropout_two_views_are_one():
+    runs = [PaddedPass(with_zero_gradients(small_model(VOCAB_SIZE)), "fp32") for _ in range(2)]
+    assert_close(runs[0](*batch(), Objective(0.1, 0, 1)), runs[1](*batch(), Objective(0.1, 5, 1)))
+    assert_same_gradients(runs[0].model, runs[1].model, 1e-4)
+
+
+def test_in_fp16_the_loss_scale_saves_small_gradients():
+    hidden, target = torch.randn(1, 40, 16), torch.randint(1, 500, (40,))
+
+    def gradient(dtype, loss_scale):
+        embedding = with_zero_gradients(small_model(500).embedding)
+        OutputLayer(embedding, dtype)(hidden, target, Objective(0.1, 0, 1e-8 * loss_scale))
+        return embedding.weight.grad / loss_scale
+
+    exact = gradient(torch.float32, 1)
+    assert (gradient(torch.float16, 1) - exact).norm() > 0.1 * exact.norm()
+    assert (gradient(torch.float16, 2**15) - exact).norm() < 0.01 * exact.norm()
+
+
+@with_kernels
+def test_the_kernels_dropout(kernels, precision):
+    torch.manual_seed(0)
+    products = Products(kernels, torch.float32 if precision == "fp32" else torch.bfloat16)
+    x, y = torch.zeros(301, 299), torch.ones(301, 299, dtype=products.dtype, requires_grad=True)
+    first, second = (_AddDropped.apply(x, y, 0.2, products) for _ in range(2))
+    assert first.unique().tolist() == [0, 1.25]
+    for others in (second, first.roll(1, 0), first.roll(1, 1), first.roll(16, 1)):
+        assert (first + others == 0).float().mean() == pytest.approx(0.04, abs=0.004)
+    assert torch.equal(torch.autograd.grad(first.sum(), y)[0].float(), first)

@@ -13,7 +13,9 @@ from nmt_cli.errors import NmtError
 
 PAD, UNK, BOS, EOS = range(4)
 MAX_POSITIONS = 1024  # pieces in a sentence, with its end token
+MAX_PIECES = 250  # in a sentence that is trained on, unless the user asks for more
 MAX_BEAM_SIZE = 256
+METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}  # and their titles
 _LAYERS, _DEPTHS = "model.layers", ("model.encoder_layers", "model.decoder_layers")
 
 Settings = dict[str, Any]  # by dotted key, such as "model.heads"
@@ -34,12 +36,18 @@ class _Table:
             value = getattr(self, setting.name)
             if wanted := _unmet(value, setting.type, *setting.metadata.get("range", (0, math.inf))):
                 raise NmtError(f"{self.name}.{setting.name} must be {wanted}, not {value!r}.")
+            if isinstance(value, list):
+                object.__setattr__(self, setting.name, tuple(value))
 
 
 def _unmet(value: Any, kind: Any, least: float, most: float) -> str | None:
     """What `value` should have been, if it is not."""
     if get_origin(kind) is Literal:
         return None if value in get_args(kind) else f"one of {', '.join(get_args(kind))}"
+    if get_origin(kind) is tuple:
+        items = value if isinstance(value, list | tuple) else [None]
+        wanted = next(filter(None, (_unmet(item, float, least, most) for item in items)), None)
+        return wanted and f"a list such as [1, 3], each {wanted}"
     allowed = (int,) if kind is int else (int, float)
     if type(value) in allowed and least <= value <= most:
         return None if value < 2**63 else "a number below 2^63"
@@ -84,7 +92,11 @@ class TrainConfig(_Table):
     seed: int = 1
     tokens_per_update: int = _between(25_000, 1, 100_000_000)
     max_tokens: int = _between(4096, 1)
+    batches_per_update: int = _between(0, 0, 4096)  # at the least; more mix more lengths
+    corpus_weights: tuple[float, ...] = _between((), 0, 1_000_000)
+    span_share: float = _between(0, 0, 1)  # of the pairs, given invented spans to carry
     label_smoothing: float = _between(0.1, 0, 0.9)
+    word_dropout: float = _between(0, 0, 0.9)  # of the input pieces, on both sides, made unknown
     consistency: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once
     optimizer: Literal["adam", "muon"] = "adam"
     beta1: float = _between(0.9, 0, 0.9999)
@@ -121,6 +133,16 @@ class DecodeConfig(_Table):
             raise NmtError(
                 f"The least length ({self.min_length}) is above the greatest ({self.max_length})."
             )
+
+
+@dataclass(frozen=True)
+class SamplingConfig(_Table):
+    name = "sampling"
+
+    temperature: float = _between(1.0, 0.01, 100)
+    top_k: int = 0  # 0: all pieces
+    top_p: float = _between(1.0, 1e-6, 1)
+    seed: int = 1
 
 
 @dataclass(frozen=True)
@@ -161,15 +183,19 @@ def differences(before: Settings, after: Settings) -> dict[str, str]:
     return {key: f"{key} is {after[key]}, not {before[key]}" for key in changed}
 
 
-def built_in_recipes() -> list[str]:
-    files = resources.files("nmt_cli.recipes").iterdir()
-    return sorted(file.name.removesuffix(".toml") for file in files if file.name.endswith(".toml"))
+def built_in_recipes(folder: str = "") -> list[str]:
+    names = (file.name for file in (resources.files("nmt_cli.recipes") / folder).iterdir())
+    return sorted(folder + name.removesuffix(".toml") for name in names if name.endswith(".toml"))
+
+
+def table3_recipes() -> list[str]:
+    return built_in_recipes("table3/")
 
 
 def read_recipe(name: str, folder: Path = Path(), extended_by: tuple[Path, ...] = ()) -> Settings:
     """The settings of a built-in recipe or a file, on top of those of the recipe it extends."""
     path = folder / name
-    if name in built_in_recipes():
+    if name in built_in_recipes() + table3_recipes():
         path = Path(str(resources.files("nmt_cli.recipes") / f"{name}.toml"))
     if not path.is_file():
         known = ", ".join(["auto", *built_in_recipes()])
@@ -196,11 +222,24 @@ def parse_overrides(assignments: Iterable[str]) -> Settings:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise NmtError(f"--set takes KEY=VALUE, such as model.layers=2, not '{assignment}'.")
+        if key == "train.corpus_weights" and not text.startswith("["):
+            text = f"[{text}]"  # 1,3 needs no quotes in a shell
         try:
             settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             settings[key] = text
     return _spelled_out(settings)
+
+
+def with_bounds(
+    settings: Settings, steps: int | None, minutes: float | None, seed: int | None
+) -> Settings:
+    """--steps and --minutes replace both of a recipe's bounds."""
+    settings = _spelled_out(settings)
+    if steps is not None or minutes is not None:
+        for key, bound in (("train.steps", steps), ("train.minutes", minutes)):
+            settings[key] = bound or settings.get(key, 0)
+    return settings if seed is None else settings | {"train.seed": seed}
 
 
 def _spelled_out(settings: Settings) -> Settings:

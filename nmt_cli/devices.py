@@ -5,6 +5,7 @@ import platform
 import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -23,6 +24,11 @@ class Hardware:
     threads: int | None = None
     compiled: bool = False  # training through torch.compile
 
+    def take_threads(self) -> Self:
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        return self
+
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
@@ -35,6 +41,11 @@ def choose_device(name: str) -> torch.device:
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise NmtError("Cannot use mps: torch sees no Apple GPU. Try --device cpu.")
     return device
+
+
+def check_precision(name: str, *more: str) -> None:
+    if name not in (known := ("auto", *DTYPES, *more)):
+        raise NmtError(f"There is no precision '{name}' here. Choose {', '.join(known)}.")
 
 
 def fastest_float(device: torch.device) -> str:

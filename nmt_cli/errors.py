@@ -1,5 +1,9 @@
 """The errors that are the user's to fix. Any other exception is a bug."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
 
 class NmtError(Exception):
     """Its message says what is wrong, where, and what to do."""
@@ -18,6 +22,20 @@ class DamagedError(NmtError):
 
 class StoppedError(NmtError):
     """A signal ended the work early, and what was done is saved."""
+
+
+@contextmanager
+def as_own_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NmtError(describe(error)) from error
+
+
+def require(purpose: str, **packages: str) -> None:
+    """For the extras. Each package is given under the name of its module."""
+    if missing := [package for module, package in packages.items() if not find_spec(module)]:
+        raise NmtError(f"{purpose} needs more: pip install {' '.join(missing)}")
 
 
 def describe(error: OSError) -> str:

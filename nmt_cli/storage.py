@@ -16,6 +16,15 @@ from nmt_cli.errors import DamagedError, NmtError
 
 _CLAIM = ".lock"
 
+PathLike = str | os.PathLike[str]
+
+
+def one_or_several(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    several = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not several:
+        raise NmtError("The list of paths is empty. Name at least one.")
+    return several
+
 
 @dataclass(frozen=True)
 class Format:

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from types import SimpleNamespace
 
@@ -13,8 +14,9 @@ from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.data.languages import Languages
 from nmt_cli.data.prepare import DataRequest, prepare
 from nmt_cli.data.text import write_lines
+from nmt_cli.decoding.translator import Translator
 from nmt_cli.training.processes import train
-from tests.support import STORED, quick_request
+from tests.support import CPU, STORED, quick_request
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
@@ -84,7 +86,28 @@ def trained():
     return Model.load(STORED / "model")
 
 
+@pytest.fixture(scope="session")
+def translator(trained):
+    return Translator([trained], CPU, "fp32")
+
+
 @pytest.fixture
 def no_gradients():
     with torch.inference_mode():
         yield
+
+
+@pytest.fixture
+def page():
+    """A real browser's tab. A script's error fails the test."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=quiet)
+        tab, errors = browser.new_page(), []
+        tab.on("pageerror", errors.append)
+        yield tab
+        browser.close()
+    assert errors == []

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,13 +13,16 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import EOS, ModelConfig
+from nmt_cli.decoding.backends import make_backend
+from nmt_cli.decoding.engine import Engine, Search
 from nmt_cli.devices import Hardware
 from nmt_cli.model import Transformer
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.training.start import TrainRequest
 
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored" / "version-1"
+CPU = torch.device("cpu")
 NMT = [sys.executable, "-m", "nmt_cli"]
 
 # Dropout, two batches an update, and epochs of about a dozen updates.
@@ -30,6 +34,8 @@ QUICK = {
     "model.heads": 2,
     "train.tokens_per_update": 500,
     "train.max_tokens": 400,
+    "train.word_dropout": 0.05,
+    "train.span_share": 0.1,
     "train.warmup_steps": 10,
     "train.learning_rate": 0.01,
     "train.checkpoint_every": 5,
@@ -57,6 +63,22 @@ def small_model(vocab_size=30, seed=0, layers=2, **settings):
             if parameter.dim() == 1:
                 parameter += 0.2 * torch.randn_like(parameter)
     return model
+
+
+def saved_random_model(like, **settings):
+    """With the vocabulary of `like`, in the folder `model`."""
+    transformer = small_model(len(like.vocabulary), **settings)
+    # With large embeddings, a random model only repeats its input.
+    weights = transformer.state_dict() | {"embedding.weight": transformer.embedding.weight.data / 4}
+    model = replace(like, config=transformer.config, weights=weights)
+    Path("model").mkdir()
+    model.save(Path("model"))
+    return model
+
+
+def best_pieces(model, sources, config, precision="fp32"):
+    engine = Engine(make_backend(model, CPU, precision, False, SILENT), model.vocabulary, CPU)
+    return [hypotheses[0] for hypotheses in engine.search(sources, Search(config))]
 
 
 def random_sources(random, lengths, vocab_size=30):

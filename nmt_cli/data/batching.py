@@ -1,7 +1,7 @@
 """Batches of sentences of like length, and how they make up updates."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -75,10 +75,26 @@ def length_histogram(lengths: np.ndarray, bins: int = 12) -> list[Bin]:
     return [Bin(index * size + 1, (index + 1) * size, count) for index, count in enumerate(counts)]
 
 
-def split_to_fit(batch: np.ndarray, lengths: np.ndarray, max_tokens: int) -> list[np.ndarray]:
-    """Equal parts of `batch`, each within `max_tokens` or a single pair."""
-    pairs_per_part = max(1, max_tokens // int(lengths[batch].max()))
-    return np.array_split(batch, math.ceil(len(batch) / pairs_per_part))
+def fit_to_device(
+    batches: list[np.ndarray], lengths: np.ndarray, max_tokens: int
+) -> list[np.ndarray]:
+    """Joins small batches and splits large ones, into parts within `max_tokens` or of one pair."""
+    joined: list[np.ndarray] = []
+    for batch in sorted(batches, key=lambda batch: -int(lengths[batch].max())):
+        if (
+            joined
+            and padded_size(lengths[both := np.concatenate([joined[-1], batch])]) <= max_tokens
+        ):
+            joined[-1] = both
+        else:
+            joined.append(batch)
+    return [
+        part
+        for batch in joined
+        for part in np.array_split(
+            batch, math.ceil(len(batch) / max(1, max_tokens // int(lengths[batch].max())))
+        )
+    ]
 
 
 @dataclass(frozen=True)
@@ -89,12 +105,16 @@ class UpdateShape:
     batch_tokens: int
 
     @staticmethod
-    def fit(lengths: np.ndarray, tokens_per_update: int, max_tokens: int) -> "UpdateShape":
+    def fit(
+        lengths: np.ndarray, tokens_per_update: int, max_tokens: int, least_batches: int = 0
+    ) -> "UpdateShape":
         """The shape whose real target tokens average `tokens_per_update`."""
         widths = np.maximum(lengths[:, 0], lengths[:, 1])
         padded = tokens_per_update * widths.mean() / lengths[:, 1].mean()
         unused = widths.mean() / 2  # a batch ends half a sentence short of its budget
         needed = math.ceil(padded / max(max_tokens - unused, widths.mean()))
+        # A batch of less than two sentences could not keep to its budget.
+        needed = max(needed, min(least_batches, int(padded / (2 * widths.mean()))))
         # Counts that two, four or eight devices share evenly.
         batches = 1 << (needed - 1).bit_length() if needed < 8 else 8 * math.ceil(needed / 8)
         return UpdateShape(batches, min(max_tokens, math.ceil(padded / batches + unused)))
@@ -109,26 +129,27 @@ class Place:
 
 
 def updates(
-    lengths: np.ndarray, shape: UpdateShape, seed: int, start: Place
+    lengths: np.ndarray,
+    pairs_of: Callable[[int], np.ndarray],
+    shape: UpdateShape,
+    seed: int,
+    start: Place,
 ) -> Iterator[tuple[list[np.ndarray], Place]]:
-    """Without end: the batches of an update, and the place after it."""
+    """Without end: the batches of an update, and the place after it. `pairs_of` takes an epoch."""
     epoch, first, update = start.epoch, start.batch, []
     while True:
-        plan = plan_batches(lengths, shape.batch_tokens, seed, epoch)
+        pairs = pairs_of(epoch)
+        plan = plan_batches(lengths[pairs], shape.batch_tokens, seed, epoch)
         for index in range(first, len(plan)):
-            update.append(plan[index])
+            update.append(pairs[plan[index]])
             if len(update) == shape.batches:
                 yield update, Place(epoch, index + 1)
                 update = []
         epoch, first = epoch + 1, 0
 
 
-def share_of(update: list[np.ndarray], rank: int, ranks: int) -> list[tuple[int, np.ndarray]]:
-    """One rank's equal share of an update, as (number in the update, batch)."""
+def share_of(update: list[np.ndarray], rank: int, ranks: int) -> list[np.ndarray]:
+    """One rank's equal share of an update."""
     parts = ranks // math.gcd(len(update), ranks)
     batches = [batch[part::parts] for batch in update for part in range(parts)]
-    return [
-        (number, batch)
-        for number, batch in enumerate(batches)
-        if len(batch) and number % ranks == rank
-    ]
+    return [batch for batch in batches[rank::ranks] if len(batch)]

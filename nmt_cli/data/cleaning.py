@@ -1,23 +1,28 @@
 """Which pairs are left out of training, and why."""
 
-import hashlib
 import json
+import re
 import tempfile
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from hashlib import blake2b
+from itertools import compress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.config import MAX_PIECES, MAX_POSITIONS
 from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.diagnosis import doubts_about
 from nmt_cli.data.text import is_blank, normalize
 from nmt_cli.reporting import Reporter
 
-REASONS = ("empty", "too_long", "duplicates", "overlap")
-MAX_PIECES = 250
+REASONS = ("empty", "too_long", "length_ratio", "duplicates", "overlap")
 _LONGEST_PIECE = 16  # characters; SentencePiece's limit
+_MAX_RATIO, _SLACK = 3, 10  # the slack, in letters, spares short sentences
+# Han, kana and Hangul: one of these says about as much as three letters.
+_DENSE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]+")
 
 
 class Candidate(NamedTuple):
@@ -38,11 +43,12 @@ class Sieve:
     ) -> None:
         self.read = 0
         self.characters = 0
+        self.corpus_count = len(corpora)
         self.dropped = dict.fromkeys(REASONS, 0)
         self.max_pieces = MAX_POSITIONS - 1 if "too_long" in keep else MAX_PIECES
         self._corpora, self._keep, self._log = corpora, keep, log
-        self._spool = tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=folder)  # noqa: SIM115
-        self._fingerprints = array("Q")  # of each spooled pair's source and target
+        self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._fingerprints = bytearray()  # of each spooled pair's source and target
 
     def close(self) -> None:
         self._spool.close()
@@ -50,22 +56,35 @@ class Sieve:
     def fill(self, reporter: Reporter) -> None:
         """Reads the corpora, dropping the pairs that can be judged on their own."""
         for index, corpus in enumerate(self._corpora):
-            for line, source, target in corpus:
-                self._add(Candidate(index, line, normalize(source), normalize(target)))
+            shapes, copies = array("I"), 0  # each pair's line and two lengths
+            for line, source, target in corpus.pairs(reporter):
+                pair = Candidate(index, line, normalize(source), normalize(target))
+                lengths = _letters(pair.source), _letters(pair.target)
+                shapes.extend((line, *lengths))
+                copies += source == target != ""
+                self._add(pair, *lengths)
                 if self.read % 20_000 == 0:
                     reporter.progress("Reading", self.read, None)
+            for doubt in doubts_about(np.frombuffer(shapes, np.uint32).reshape(-1, 3), copies):
+                reporter.warn(f"{corpus.name}: {doubt}")
         reporter.progress("Reading", self.read, self.read)
 
-    def _add(self, pair: Candidate) -> None:
+    def _add(self, pair: Candidate, ours: int, theirs: int) -> None:
         self.read += 1
         corpus, line, source, target = pair
-        if "empty" not in self._keep and (is_blank(source) or is_blank(target)):
+        shorter, longer = (ours, theirs) if ours < theirs else (theirs, ours)
+        is_empty = is_blank(source) or is_blank(target)
+        is_lopsided = longer + _SLACK > _MAX_RATIO * (shorter + _SLACK) and not is_empty
+        if is_empty and "empty" not in self._keep:
             self.drop(pair, "empty")
         elif max(len(source), len(target)) > self.max_pieces * _LONGEST_PIECE:
             self.drop(pair, "too_long")
+        elif is_lopsided and "length_ratio" not in self._keep:
+            self.drop(pair, "length_ratio")
         else:
-            self._spool.write(f"{corpus}\t{line}\t{source}\t{target}\n")
-            self._fingerprints.extend((_fingerprint(source), _fingerprint(target)))
+            sides = source.encode(), target.encode()
+            self._spool.write(b"%d\t%d\t%b\t%b\n" % (corpus, line, *sides))
+            self._fingerprints += _fingerprint(sides[0]) + _fingerprint(sides[1])
             self.characters += len(source) + len(target)
 
     def drop(self, pair: Candidate, reason: str) -> None:
@@ -81,8 +100,8 @@ class Sieve:
             repeated[:] = True
             repeated[np.unique(sources * np.uint64(3) + targets, return_index=True)[1]] = False
         if "overlap" not in self._keep:
-            held_out = [_fingerprint(normalize(source)) for source in held_out_sources]
-            overlapping = np.isin(sources, np.array(held_out, np.uint64)) & ~repeated
+            held_out = b"".join(_fingerprint(normalize(each).encode()) for each in held_out_sources)
+            overlapping = np.isin(sources, _as_numbers(held_out)) & ~repeated
         dropped = repeated | overlapping
         for pair, is_repeat in zip(self.pairs(dropped), repeated[dropped], strict=True):
             self.drop(pair, "duplicates" if is_repeat else "overlap")
@@ -96,14 +115,22 @@ class Sieve:
 
     def pairs(self, mask: np.ndarray) -> Iterator[Candidate]:
         self._spool.seek(0)
-        for wanted, record in zip(mask.tobytes(), self._spool, strict=True):
-            if wanted:
-                corpus, line, source, target = record[:-1].split("\t")
-                yield Candidate(int(corpus), int(line), source, target)
+        for record in compress(self._spool, mask.tobytes()):
+            corpus, line, source, target = record[:-1].decode().split("\t")
+            yield Candidate(int(corpus), int(line), source, target)
 
     def _columns(self) -> np.ndarray:
-        return np.array(self._fingerprints, np.uint64).reshape(-1, 2).T
+        return _as_numbers(self._fingerprints).reshape(-1, 2).T
 
 
-def _fingerprint(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+def _letters(text: str) -> int:
+    """A length that is fair between scripts."""
+    return len(text) if text.isascii() else len(text) + 2 * sum(map(len, _DENSE.findall(text)))
+
+
+def _as_numbers(fingerprints: bytes | bytearray) -> np.ndarray:
+    return np.frombuffer(fingerprints, ">u8").astype(np.uint64)
+
+
+def _fingerprint(text: bytes) -> bytes:
+    return blake2b(text, digest_size=8).digest()

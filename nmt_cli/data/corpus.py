@@ -4,53 +4,61 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
+from nmt_cli.data.formats.json_lines import read_json_lines
+from nmt_cli.data.formats.po import read_po
+from nmt_cli.data.formats.tables import read_csv, read_tsv
+from nmt_cli.data.formats.tmx import read_tmx
 from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import COMPRESSED, read_lines
+from nmt_cli.data.text import COMPRESSED, Pair, read_lines, refuse_cr_line_ends
 from nmt_cli.errors import NmtError
+from nmt_cli.reporting import SILENT, Reporter
 
-
-class Pair(NamedTuple):
-    line: int
-    source: str
-    target: str
+_READERS = {".tmx": read_tmx, ".po": read_po, ".csv": read_csv}
+_READERS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json_lines)
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".zip", ".docx", ".pdf", ".mo")
 
 
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    files: tuple[Path, ...]
-    encoding: str
+    files: tuple[Path, ...]  # one for each side, or one for both
+    languages: Languages
+    encoding: str = "utf-8"
 
     @staticmethod
     def find(name: str, languages: Languages, encoding: str = "utf-8") -> "Corpus":
-        """`name` is a prefix that the languages complete, or two paths joined by a comma."""
+        """`name` is a file, a prefix that the languages complete, or two paths and a comma."""
         sides = [f"{name.removesuffix('.')}.{language}" for language in languages]
-        if "," in name and not any(map(_existing, sides)):
-            sides = [side.strip() for side in name.split(",")]
+        if not all(map(_existing, sides)):
+            if both := _existing(name):
+                return Corpus(name, (both,), languages, encoding)
+            if "," in name and not any(map(_existing, sides)):
+                sides = [side.strip() for side in name.split(",")]
         files = tuple(filter(None, map(_existing, sides)))
         if len(files) != 2 or len(sides) != 2:
-            if "," not in name and _existing(name):
-                sides = [f"other side to {name}"]
-            missing = " or ".join(side for side in sides if not _existing(side)) or name
+            missing = [side for side in sides if not _existing(side)]
+            if not files and "," not in name:
+                missing.insert(0, name)
             raise NmtError(
-                f"There is no {missing}.\nName a corpus by its prefix (data/train for "
-                f"data/train.{languages.source} and data/train.{languages.target}), "
-                "or by two paths joined by a comma."
+                f"There is no {' or '.join(missing) or name}.\n{_how_to_name(languages)}"
             )
-        return Corpus(name, files, encoding)
+        return Corpus(name, files, languages, encoding)
 
-    def doubt(self, languages: Languages) -> str | None:
-        """Why the two files may not be the source and the target."""
-        source, target = self.files
-        if source == target:
-            return f"{source} is both the source and the target."
-        if f".{languages.target}" in source.suffixes and f".{languages.source}" in target.suffixes:
-            return f"{source} is read as {languages.source}: the source's file comes first."
-        return None
+    def pairs(self, reporter: Reporter = SILENT) -> Iterator[Pair]:
+        if len(self.files) == 2:
+            return self._side_by_side(reporter)
+        [path] = self.files
+        kind = Path(path.stem if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+        if kind in _WORKBOOKS:
+            raise NmtError(f"{path} is not a text file. Save or unpack it as CSV, TSV, TMX or PO.")
+        if kind[1:] in map(str.lower, self.languages):
+            raise NmtError(f"{path} is only one side.\n{_how_to_name(self.languages)}")
+        return _READERS.get(kind, read_tsv)(path, self.languages, self.encoding, reporter)
 
-    def __iter__(self) -> Iterator[Pair]:
+    def _side_by_side(self, reporter: Reporter) -> Iterator[Pair]:
+        if doubt := self._doubt():
+            reporter.warn(doubt)
         sides = zip_longest(*(read_lines(file, self.encoding) for file in self.files))
         paired, source = 0, ""
         for line, (source, target) in enumerate(sides, start=1):
@@ -64,10 +72,24 @@ class Corpus:
                     f"{self.files[0]} has {counts[0]:,} lines but {self.files[1]} has "
                     f"{counts[1]:,}.\nEach line of one must translate the same line of the other."
                 )
-        if paired == 1 and source and "\r" in source:
-            raise NmtError(
-                f"{self.files[0]} ends its lines with CR alone. Save it with LF or CRLF line ends."
-            )
+        if paired == 1 and source:
+            refuse_cr_line_ends(self.files[0], source)
+
+    def _doubt(self) -> str | None:
+        """Why the two files may not be the source and the target."""
+        (source, target), languages = self.files, self.languages
+        if source == target:
+            return f"{source} is both the source and the target."
+        if f".{languages.target}" in source.suffixes and f".{languages.source}" in target.suffixes:
+            return f"{source} is read as {languages.source}: the source's file comes first."
+        return None
+
+
+def _how_to_name(languages: Languages) -> str:
+    return (
+        f"Name a corpus by its prefix (data/train for data/train.{languages.source} and "
+        f"data/train.{languages.target}), by two paths joined by a comma, or by one file with both."
+    )
 
 
 def _existing(name: str) -> Path | None:

@@ -1,24 +1,30 @@
 """Prepared data: a folder with the vocabulary, memory-mapped piece ids and held-out text."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from nmt_cli.config import EOS, PAD
 from nmt_cli.data.languages import Languages
+from nmt_cli.data.marian_vocabulary import load_vocabulary
 from nmt_cli.data.text import read_lines
-from nmt_cli.data.vocabulary import Vocabulary
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, reading
 
 DATA_FORMAT = Format("nmt data", 1, "data.json")
 IDS_FILE, LENGTHS_FILE = "train.ids", "train.lengths"
+LESSONS_FILE = "train.lessons"
+LESSON_TYPE = np.dtype([("pair", "<u4"), ("invented", "?")])
 DROPPED_FILE = "dropped.jsonl"
 LENGTH_TYPE = np.dtype("<u2")
+_DROPPED_SHOWN, _SAMPLES = 3, 8
 
 
 def id_type(vocab_size: int) -> np.dtype:
@@ -34,9 +40,18 @@ class EncodedPairs:
 
     @staticmethod
     def of(pairs: Sequence[tuple[list[int], list[int]]], vocab_size: int) -> "EncodedPairs":
-        sentences = [[*side, EOS] for pair in pairs for side in pair]
+        sentences = list(chain.from_iterable(pairs))
         ids = np.fromiter(chain.from_iterable(sentences), id_type(vocab_size))
-        return EncodedPairs(ids, np.fromiter(map(len, sentences), LENGTH_TYPE).reshape(-1, 2))
+        lengths = np.fromiter(map(len, sentences), np.int64)
+        ended = np.insert(ids, lengths.cumsum(), EOS)
+        fits_type = lengths.max(initial=0) < np.iinfo(LENGTH_TYPE).max
+        return EncodedPairs(
+            ended, (lengths + 1).astype(LENGTH_TYPE if fits_type else int).reshape(-1, 2)
+        )
+
+    def only(self, mask: np.ndarray) -> "EncodedPairs":
+        ids = self.ids[mask.repeat(self.lengths.sum(axis=1, dtype=np.int64))]
+        return EncodedPairs(ids, self.lengths[mask].astype(LENGTH_TYPE))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -77,7 +92,7 @@ class Dataset:
             self.digests = dict(header["digests"])
             self.train_digest = self.digests[IDS_FILE]
             self.valid_digest = " ".join(self.digests[f"valid.{side}"] for side in self.languages)
-        self.vocabulary = Vocabulary.load(folder)
+        self.vocabulary = load_vocabulary(folder)
 
     def describe(self) -> str:
         summary = self.summary
@@ -89,11 +104,33 @@ class Dataset:
             f"test {summary['test']:,}; vocabulary of {summary['vocab_size']:,} pieces."
         )
 
+    def portrait(self) -> dict[str, Any]:
+        """The summary, the first pairs dropped for each reason, and a few validation pairs."""
+        dropped: dict[str, list[dict[str, Any]]] = {}
+        with suppress(NmtError, ValueError, KeyError, TypeError):  # the user may have edited it
+            for pair in map(json.loads, islice(read_lines(self.folder / DROPPED_FILE), 100_000)):
+                if len(shown := dropped.setdefault(pair["reason"], [])) < _DROPPED_SHOWN:
+                    shown.append(pair | {side: pair[side][:200] for side in ("source", "target")})
+        pairs = [pair for pair in zip(*self.text("valid"), strict=True) if 0 < len(pair[0]) < 300]
+        samples = pairs[:: max(1, len(pairs) // _SAMPLES)][:_SAMPLES]
+        return self.summary | {"dropped_pairs": dropped, "samples": samples}
+
     def verify(self) -> None:
         check_digests(self.folder, self.digests)
 
     @cached_property
     def train(self) -> EncodedPairs:
+        return EncodedPairs(
+            self.with_lessons.ids, self.with_lessons.lengths[: self.summary["train"]]
+        )
+
+    @cached_property
+    def lessons(self) -> np.ndarray:
+        """For each of the lessons that follow the pairs, what it was made from."""
+        return np.fromfile(self.folder / LESSONS_FILE, LESSON_TYPE)
+
+    @cached_property
+    def with_lessons(self) -> EncodedPairs:
         self.verify()
         ids = np.memmap(self.folder / IDS_FILE, id_type(len(self.vocabulary)), mode="r")
         lengths = np.fromfile(self.folder / LENGTHS_FILE, LENGTH_TYPE)

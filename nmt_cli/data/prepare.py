@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +12,17 @@ import numpy as np
 
 from nmt_cli.data.cleaning import Sieve
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.dataset import (
-    DATA_FORMAT,
-    DROPPED_FILE,
-    IDS_FILE,
-    LENGTHS_FILE,
-    Dataset,
-    EncodedPairs,
-)
+from nmt_cli.data.dataset import DATA_FORMAT, DROPPED_FILE, Dataset
+from nmt_cli.data.encoding import random_part, write_pairs
 from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import is_blank, write_lines
+from nmt_cli.data.text import is_blank, one_line, write_lines
 from nmt_cli.data.vocabulary import Vocabulary, learn_vocabulary, suitable_size
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.storage import check_replaceable, digest, digests_of, new_folder
 
-_VOCABULARY_SAMPLE = 1_000_000  # pairs
-_CHUNK = 20_000  # pairs encoded at once
+_SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 1_000_000, 200_000_000  # that the vocabulary is learnt from
+_ALPHABET_SAMPLE = 50_000  # pairs
 
 Sides = tuple[list[str], list[str]]
 
@@ -77,9 +71,6 @@ def prepare(
     threads: int | None = None,
     reporter: Reporter = SILENT,
 ) -> Dataset:
-    for corpus in request.corpora():
-        if doubt := corpus.doubt(request.languages):
-            reporter.warn(doubt)
     identity = request.identity()
     if not force and DATA_FORMAT.is_in(output):
         return _prepared_before(output, identity, reporter)
@@ -117,7 +108,7 @@ def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter)
 def _fill(
     folder: Path, request: DataRequest, sieve: Sieve, threads: int, reporter: Reporter
 ) -> dict[str, Any]:
-    valid, test = _read_sides(request.valid), _read_sides(request.test)
+    valid, test = (_read_sides(corpus, reporter) for corpus in (request.valid, request.test))
     sieve.fill(reporter)
     training = sieve.sift(valid[0] + test[0])
     if not request.valid and training.any():
@@ -135,33 +126,25 @@ def _fill(
         sieve, training, request.vocab_size, threads, reporter
     )
     vocabulary.save(folder)
-    tokens, pair_count = np.zeros(2, np.int64), 0
-    with (folder / IDS_FILE).open("wb") as ids, (folder / LENGTHS_FILE).open("wb") as lengths:
-        for chunk in _encode(sieve, training, vocabulary, threads, reporter):
-            ids.write(chunk.ids.tobytes())
-            lengths.write(chunk.lengths.tobytes())
-            tokens += chunk.lengths.sum(axis=0, dtype=np.int64)
-            pair_count += len(chunk)
-    _require_pairs(pair_count, sieve)
+    written = write_pairs(folder, sieve, training, vocabulary, threads, reporter)
+    _require_pairs(written["train"], sieve)
     return {
         "read": sieve.read,
         "kept": sieve.read - sum(sieve.dropped.values()),
         "dropped": sieve.dropped,
-        "train": pair_count,
+        **written,
         "valid": len(valid[0]),
         "test": len(test[0]),
         "vocab_size": len(vocabulary),
-        "source_tokens": int(tokens[0]),
-        "target_tokens": int(tokens[1]),
     }
 
 
-def _read_sides(corpus: Corpus | None) -> Sides:
+def _read_sides(corpus: Corpus | None, reporter: Reporter) -> Sides:
     """Validation and test sets are not cleaned, so that scores compare with other people's."""
-    pairs = list(corpus or ())
+    pairs = list(corpus.pairs(reporter)) if corpus else []
     if corpus and all(is_blank(pair.source) or is_blank(pair.target) for pair in pairs):
         raise NmtError(f"{corpus.name} holds no sentence pairs.")
-    return [pair.source for pair in pairs], [pair.target for pair in pairs]
+    return [one_line(pair.source) for pair in pairs], [one_line(pair.target) for pair in pairs]
 
 
 def _require_pairs(count: int, sieve: Sieve) -> None:
@@ -178,30 +161,14 @@ def _require_pairs(count: int, sieve: Sieve) -> None:
 def _learn(
     sieve: Sieve, training: np.ndarray, size: int | None, threads: int, reporter: Reporter
 ) -> Vocabulary:
-    sampled = np.random.default_rng(0).random(len(training)) < _VOCABULARY_SAMPLE / training.sum()
-    pairs = sieve.pairs(training & sampled)
-    sample = [side for pair in pairs for side in (pair.source, pair.target)]
-    size = size or suitable_size(sample, sieve.characters)
+    def sample(count: int) -> Iterator[str]:
+        return (side for pair in sieve.pairs(random_part(training, count)) for side in pair[2:])
+
+    alphabet = set(chain.from_iterable(sample(_ALPHABET_SAMPLE)))
+    size = size or suitable_size(len(alphabet), sieve.characters)
     reporter.note(f"Learning a vocabulary of {size:,} pieces.")
-    vocabulary = learn_vocabulary(sample, size, threads)
+    count = min(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS * int(training.sum()) // max(1, sieve.characters))
+    vocabulary = learn_vocabulary(sample(count), size, threads, len(alphabet))
     if len(vocabulary) < size:
         reporter.note(f"The corpus is small, so the vocabulary shrank to {len(vocabulary):,}.")
     return vocabulary
-
-
-def _encode(
-    sieve: Sieve, training: np.ndarray, vocabulary: Vocabulary, threads: int, reporter: Reporter
-) -> Iterator[EncodedPairs]:
-    pairs, done, total = sieve.pairs(training), 0, int(training.sum())
-    while chunk := list(islice(pairs, _CHUNK)):
-        sources = vocabulary.encode([pair.source for pair in chunk], threads)
-        targets = vocabulary.encode([pair.target for pair in chunk], threads)
-        fitting = []
-        for pair, source, target in zip(chunk, sources, targets, strict=True):
-            if max(len(source), len(target)) > sieve.max_pieces:
-                sieve.drop(pair, "too_long")
-            else:
-                fitting.append((source, target))
-        yield EncodedPairs.of(fitting, len(vocabulary))
-        done += len(chunk)
-        reporter.progress("Encoding", done, total)

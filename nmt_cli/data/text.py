@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from lzma import LZMAError
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 from nmt_cli.errors import NmtError, describe
 from nmt_cli.storage import new_file
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+UNREADABLE = (OSError, EOFError, zlib.error, LZMAError)
 MAX_LINE_CHARACTERS = 1_000_000
 STANDARD_STREAM = Path("-")
 
@@ -21,12 +22,19 @@ _SPACE_LIKE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
 _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]*")
 # Bytes that did not decode; and NUL, which is how UTF-16 looks when it is read as anything else.
 _UNDECODED = re.compile(r"[\x00\udc80-\udcff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+class Pair(NamedTuple):
+    line: int
+    source: str
+    target: str
 
 
 def normalize(text: str) -> str:
     """Composed characters (NFC), with single spaces between words and none at the ends."""
     if not text.isprintable():
-        text = _SPACE_LIKE.sub(" ", text)
+        text = _spaced(text)
     if "  " in text:
         text = " ".join(filter(None, text.split(" ")))
     return unicodedata.normalize("NFC", text.strip(" "))
@@ -34,6 +42,23 @@ def normalize(text: str) -> str:
 
 def is_blank(text: str) -> bool:
     return _INVISIBLE.fullmatch(text) is not None
+
+
+def one_line(text: str) -> str:
+    """With a space for each character that some program takes for a line's end. Tabs stay."""
+    return text if text.isprintable() else "\t".join(map(_spaced, text.split("\t")))
+
+
+def _spaced(text: str) -> str:
+    return _SPACE_LIKE.sub(" ", text)
+
+
+def check_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise NmtError(f"'{name}' is not an encoding. Try cp1252 or utf-16.") from None
+    return name
 
 
 def name_of(path: Path) -> str:
@@ -61,10 +86,32 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
             f"{name}, line {number + 1:,}: this is not {encoding} text.\n"
             "Name the file's true encoding with --encoding: utf-8, cp1252 and utf-16 are common."
         ) from None
-    except (OSError, EOFError, zlib.error, LZMAError) as error:
+    except UNREADABLE as error:
         if isinstance(error, OSError) and error.filename:
             raise NmtError(f"Cannot read {describe(error)}") from None
         raise NmtError(f"Cannot read {name} past line {number:,}: {error}.") from None
+
+
+def checked_lines(lines: Iterable[str], first_line: int = 0) -> list[str]:
+    """Text that a program hands over, held to the limits of text that is read."""
+    if isinstance(lines, str | bytes) or not isinstance(lines, Iterable):
+        raise NmtError("Give a list of strings, even for one text.")
+    lines = list(lines)
+    for number, line in enumerate(lines, first_line + 1):
+        if not isinstance(line, str):
+            raise NmtError(f"Text {number:,} is a {type(line).__name__}, not a string.")
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise NmtError(
+                f"Text {number:,} has over {MAX_LINE_CHARACTERS:,} characters. Split it."
+            )
+        if not line.isprintable() and _SURROGATE.search(line):
+            raise NmtError(f"Text {number:,} holds half of a surrogate pair. Remove it.")
+    return lines
+
+
+def refuse_cr_line_ends(path: Path, only_line: str) -> None:
+    if "\r" in only_line:
+        raise NmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
 
 
 @contextmanager

@@ -4,81 +4,109 @@ import hashlib
 import io
 import math
 import re
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import sentencepiece
 
 from nmt_cli.config import BOS, EOS, PAD, UNK
+from nmt_cli.data.spans import MARKS, TAG_MARKS
 from nmt_cli.data.text import normalize
 from nmt_cli.errors import NmtError
-from nmt_cli.storage import reading
 
 VOCABULARY_FILE = "sentencepiece.model"
-_WORD_START = "▁"
+WORD_START = "▁"
 _STAND_IN = "\x1f"  # for a literal ▁; normalised text never holds it
 
 
-class Vocabulary:
-    """`decode(encode(text))` is `normalize(text)`."""
+class Vocabulary(ABC):
+    """Text to piece ids and back. Ids never include the end token."""
 
-    def __init__(self, serialized: bytes) -> None:
-        self.serialized = serialized
-        self._pieces = sentencepiece.SentencePieceProcessor()
-        self._pieces.LoadFromSerializedProto(serialized)
-        # Search must not emit these: none is text, and <0x0A> would end the line.
-        self.banned = [PAD, UNK, BOS, *self._byte_ids(bytes([*range(0x20), 0x7F]))]
+    files: dict[str, bytes]  # as they are stored
+    names: list[str]  # of the pieces, by id
+    banned: list[int]  # which the search must not emit, because they are no text
+    marks: list[int]  # the pieces of `spans.MARKS`, if it has them; they are banned too
+
+    @abstractmethod
+    def encode_as_is(
+        self, texts: Sequence[str], threads: int = 1, as_target: bool = False
+    ) -> list[list[int]]:
+        """For normalised text, which may hold marks."""
+
+    @abstractmethod
+    def decode_as_is(self, ids: Sequence[int]) -> str: ...
+
+    def encode(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
+        return self.encode_as_is(list(map(normalize, texts)), as_target=as_target)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return normalize(self.decode_as_is(ids))
+
+    def pieces(self, ids: Iterable[int]) -> list[str]:
+        return [self.names[piece] for piece in ids]
+
+    def __len__(self) -> int:
+        return len(self.names)
 
     @cached_property
     def digest(self) -> str:
-        """Of the pieces in order. The file also records such things as the trainer's threads."""
-        return hashlib.sha256("\n".join(self.pieces(range(len(self)))).encode()).hexdigest()
-
-    @staticmethod
-    def load(folder: Path) -> "Vocabulary":
-        with reading(folder / VOCABULARY_FILE, RuntimeError):
-            return Vocabulary((folder / VOCABULARY_FILE).read_bytes())
+        """Of the pieces in order. The files also record such things as the trainer's threads."""
+        return hashlib.sha256("\n".join(self.names).encode()).hexdigest()
 
     def save(self, folder: Path) -> None:
-        (folder / VOCABULARY_FILE).write_bytes(self.serialized)
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
 
-    def __len__(self) -> int:
-        return self._pieces.get_piece_size()
 
-    def encode(self, texts: Sequence[str], threads: int = 1) -> list[list[int]]:
-        """Piece ids, without an end token."""
+class JointVocabulary(Vocabulary):
+    """`decode(encode(text))` is `normalize(text)`."""
+
+    def __init__(self, serialized: bytes) -> None:
+        self.files = {VOCABULARY_FILE: serialized}
+        self._processor = load_sentencepiece(serialized)
+        self.names = self._processor.id_to_piece(list(range(len(self._processor))))
+        # <0x0A>, for one, would end the line.
+        self.banned = [PAD, UNK, BOS, *self._byte_ids("".join(map(chr, [*range(0x20), 0x7F])))]
+        self.marks = self._byte_ids(MARKS)
+
+    def encode_as_is(
+        self, texts: Sequence[str], threads: int = 1, as_target: bool = False
+    ) -> list[list[int]]:
         # SentencePiece would read a literal ▁ as a space, so it is spelled out in bytes.
-        escaped = [normalize(text).replace(_WORD_START, _STAND_IN) for text in texts]
-        sentences = self._pieces.encode(escaped, num_threads=threads)
+        escaped = [text.replace(WORD_START, _STAND_IN) for text in texts]
+        sentences = self._processor.encode(escaped, num_threads=threads)
         for index, text in enumerate(escaped):
             if _STAND_IN in text:
-                spelled = {
-                    self._byte_ids(_STAND_IN.encode())[0]: self._byte_ids(_WORD_START.encode())
-                }
+                spelled = {self._byte_ids(_STAND_IN)[0]: self._byte_ids(WORD_START)}
                 sentences[index] = [i for old in sentences[index] for i in spelled.get(old, [old])]
+            if text and text[0] in TAG_MARKS:  # the first word's ▁ follows the mark
+                del sentences[index][0]
         return sentences
 
-    def decode(self, ids: Sequence[int]) -> str:
-        return normalize(self._pieces.decode(list(ids)))
+    def decode_as_is(self, ids: Sequence[int]) -> str:
+        return self._processor.decode(list(ids))
 
-    def pieces(self, ids: Sequence[int]) -> list[str]:
-        return [self._pieces.id_to_piece(piece) for piece in ids]
-
-    def starts_word(self, piece: int) -> bool:
-        return self._pieces.id_to_piece(piece).startswith(_WORD_START)
-
-    def _byte_ids(self, data: bytes) -> list[int]:
-        return [self._pieces.piece_to_id(f"<0x{byte:02X}>") for byte in data]
+    def _byte_ids(self, text: str) -> list[int]:
+        return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]
 
 
-def suitable_size(sample: Sequence[str], characters: int) -> int:
+def load_sentencepiece(serialized: bytes) -> sentencepiece.SentencePieceProcessor:
+    processor = sentencepiece.SentencePieceProcessor()
+    processor.LoadFromSerializedProto(serialized)
+    return processor
+
+
+def suitable_size(alphabet_size: int, characters: int) -> int:
     """5,000 for Multi30k and 32,000 for WMT: each piece must be seen often enough to be learnt."""
     by_corpus = 2.5 * math.sqrt(characters)
-    return int(round(min(32_000, max(1000, by_corpus, 1.5 * _alphabet_size(sample) + 500)), -2))
+    return int(round(min(32_000, max(1000, by_corpus, 1.5 * alphabet_size + 500)), -2))
 
 
-def learn_vocabulary(sample: Sequence[str], size: int, threads: int) -> Vocabulary:
+def learn_vocabulary(
+    sample: Iterable[str], size: int, threads: int, alphabet_size: int = 0
+) -> Vocabulary:
     """Byte-pair encoding with `size` pieces, or fewer if the text has no more to merge."""
     serialized = io.BytesIO()
     try:
@@ -89,7 +117,7 @@ def learn_vocabulary(sample: Sequence[str], size: int, threads: int) -> Vocabula
             vocab_size=size,
             hard_vocab_limit=False,
             # The rarest characters of a large alphabet are spelled in bytes, to leave room.
-            character_coverage=1.0 if _alphabet_size(sample) < size / 4 else 0.9995,
+            character_coverage=1.0 if alphabet_size < size / 4 else 0.9995,
             byte_fallback=True,
             normalization_rule_name="identity",
             remove_extra_whitespaces=False,
@@ -108,8 +136,4 @@ def learn_vocabulary(sample: Sequence[str], size: int, threads: int) -> Vocabula
                 f"Give --vocab-size {needed[1]} at the least, or leave the option out."
             ) from None
         raise NmtError(f"SentencePiece could not learn a vocabulary: {error}") from None
-    return Vocabulary(serialized.getvalue())
-
-
-def _alphabet_size(sample: Sequence[str]) -> int:
-    return len(set().union(*sample[:: 1 + len(sample) // 100_000]))
+    return JointVocabulary(serialized.getvalue())

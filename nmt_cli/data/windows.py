@@ -21,6 +21,12 @@ def file_windows(lines: Iterator[str]) -> Iterator[list[str]]:
         yield window
 
 
+def smaller_windows(windows: Iterator[list[str]], divisor: int) -> Iterator[list[str]]:
+    """For work that holds `divisor` results for each line."""
+    size = max(1, WINDOW_LINES // divisor)
+    return (each[start : start + size] for each in windows for start in range(0, len(each), size))
+
+
 def pipe_windows(lines: Iterator[str]) -> Iterator[list[str]]:
     """A window also ends when no more input is there, so that a co-process gets its answer."""
     queue: Queue[str | Exception] = Queue(_READ_AHEAD)

@@ -1,15 +1,29 @@
-"""Dropout for CPUs, where drawing a mask costs more than the matrix product before it."""
+"""Dropout of whole input pieces, and a cheap form of the usual dropout."""
 
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from nmt_cli.config import EOS, UNK
 
 _POOL_SIZE = 1 << 22
 
 
+def drop_words(pieces: np.ndarray, share: float) -> np.ndarray:
+    """Makes this share of the ordinary pieces unknown, so that no sentence is learned by heart."""
+    if not share:
+        return pieces
+    dropped = torch.rand(pieces.shape, device="cpu").numpy() < share
+    return np.where(dropped & (pieces > EOS), UNK, pieces)
+
+
 class PooledDropout(nn.Module):
-    """Cuts each mask from one long random mask, at a random place."""
+    """Cuts each mask from one long random mask, at a random place.
+
+    On a CPU, drawing a mask costs more than the matrix product before it.
+    """
 
     def __init__(self, dropout: nn.Dropout) -> None:
         super().__init__()

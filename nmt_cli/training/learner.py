@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.config import UNK
-from nmt_cli.data.batching import padded_size, share_of, split_to_fit
+from nmt_cli.data.batching import fit_to_device, padded_size, share_of
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
@@ -50,16 +50,18 @@ class Learner:
 
     def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float = 1.0) -> Tensor:
         """Summed and unsmoothed. While training, `scale` × the gradient is added up too."""
-        consistency = self.config.consistency * self.model.training
-        objective = Objective(self.config.label_smoothing, consistency, scale)
-        return self.run_pass(*pairs.padded(batch), objective)
+        config, training = self.config, self.model.training
+        objective = Objective(config.label_smoothing, config.consistency * training, scale)
+        return self.run_pass(*pairs.padded(batch), objective, config.word_dropout * training)
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:
         """Finds out now, not in an hour, whether batches must be split."""
         source, target = ([UNK] * (int(length) - 1) for length in pairs.lengths.max(axis=0))
         longest = EncodedPairs.of([(source, target)], UNK + 1)
-        count = max(1, self.state.shape.batch_tokens // int(longest.lengths.max()))
-        while self._accumulate(longest, [(0, np.zeros(count, int))], 1.0, overlap=False) is None:
+        shape = self.state.shape
+        share = math.ceil(shape.batches / self.team.size) * shape.batch_tokens
+        count = max(1, min(share, self.max_tokens) // int(longest.lengths.max()))
+        while self._accumulate(longest, [np.zeros(count, int)], 1.0, overlap=False) is None:
             pass
 
     def update(self, pairs: EncodedPairs, batches: list[np.ndarray], rate: float) -> Outcome:
@@ -84,20 +86,16 @@ class Learner:
         return Outcome(tokens, loss / tokens if is_finite else None)
 
     def _accumulate(
-        self, pairs: EncodedPairs, share: list[tuple[int, np.ndarray]], scale: float, overlap: bool
+        self, pairs: EncodedPairs, share: list[np.ndarray], scale: float, overlap: bool
     ) -> Tensor | None:
         """Leaves this rank's gradients and returns its loss; or None, to be tried again."""
         self.model.train()
         self.gradients.flat.zero_()
         total = self.gradients.flat.new_zeros(())
-        parts = [
-            ((number, index), part)
-            for number, batch in share
-            for index, part in enumerate(split_to_fit(batch, pairs.lengths, self.max_tokens))
-        ]
-        for place, part in parts:
-            self._seed(place)
-            if overlap and part is parts[-1][1]:
+        parts = fit_to_device(share, pairs.lengths, self.max_tokens)
+        for number, part in enumerate(parts):
+            self._seed(number)
+            if overlap and part is parts[-1]:
                 self.gradients.expect_last_pass()
             try:
                 total += self.loss(pairs, part, scale)
@@ -121,8 +119,8 @@ class Learner:
             "tokens. Updates stay the same."
         )
 
-    def _seed(self, place: tuple[int, int]) -> None:
-        entropy = np.random.SeedSequence([self.config.seed, self.state.step, *place])
+    def _seed(self, part: int) -> None:
+        entropy = np.random.SeedSequence([self.config.seed, self.state.step, self.team.rank, part])
         seed = int(entropy.generate_state(1)[0])
         # torch.manual_seed also seeds every kind of device that is absent, which takes long.
         torch.default_generator.manual_seed(seed)

@@ -3,22 +3,24 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 
 import torch
 
-from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.model_folder import Experience, Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.state import Checkpoint, Validation
 from nmt_cli.data.batching import updates
 from nmt_cli.data.dataset import Dataset
+from nmt_cli.data.mixture import Mixture
 from nmt_cli.devices import Hardware, fastest_float, is_out_of_memory
 from nmt_cli.errors import NmtError, StoppedError
 from nmt_cli.model import Transformer
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.training import schedule
 from nmt_cli.training.learner import Learner, Outcome
+from nmt_cli.training.log import Log
 from nmt_cli.training.start import Start, TrainRequest, open_run
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
@@ -38,7 +40,8 @@ def train_rank(
         if start.state.corpus != dataset.train_digest:
             raise NmtError(f"{request.data} is not the same data on rank {team.rank} as on rank 0.")
         try:
-            _Loop(start, dataset, run, request.hardware, team, reporter).run(should_stop)
+            with closing(Log(run, start.state, team.leads, request.tensorboard)) as log:
+                _Loop(start, dataset, run, log, request.hardware, team, reporter).run(should_stop)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -62,20 +65,26 @@ class _Loop:
         start: Start,
         dataset: Dataset,
         run: Run,
+        log: Log,
         hardware: Hardware,
         team: Team,
         reporter: Reporter,
     ) -> None:
         self.state, self.dataset, self.folder, self.team = start.state, dataset, run, team
-        self.reporter = reporter if team.leads else SILENT
+        self.log, self.reporter = log, reporter if team.leads else SILENT
         if (precision := hardware.precision) == "auto":
             able = team.gather(fastest_float(team.device))  # unlike devices must still agree
             precision = max(able, key=["bf16", "fp16", "fp32"].index)
         torch.manual_seed(self.state.recipe.train.seed)
         transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
+        self.experience = Experience.of(dataset, self.state.recipe.train)
         if start.weights:
-            transformer.load_state_dict(Model.load(start.weights).weights)
-        self.learner = Learner(transformer, self.state, precision, team, reporter, hardware.compiled)
+            earlier = Model.load(start.weights)
+            transformer.load_state_dict(earlier.weights)
+            self.experience = self.experience.after(earlier.experience)
+        self.learner = Learner(
+            transformer, self.state, precision, team, reporter, hardware.compiled
+        )
         if start.checkpoint:
             self.learner.optimizer.load(start.checkpoint.optimizer())
         self.validator = Validator(dataset, team, self.reporter)
@@ -86,13 +95,16 @@ class _Loop:
             team.copy_from_leader(parameter.data)
 
     def run(self, should_stop: Callable[[], bool]) -> None:
-        state, pairs = self.state, self.dataset.train
+        state, pairs = self.state, self.dataset.with_lessons
         if schedule.is_over(state) and not schedule.checkpoint_is_due(state):
             self.reporter.note(f"{self.folder.folder} is finished. {self._how_to_extend()}")
             return
         self._announce()
         self.learner.try_largest_batch(pairs)
-        stream = updates(pairs.lengths, state.shape, state.recipe.train.seed, state.place)
+        mixture = Mixture.of(self.dataset, state.recipe.train)
+        stream = updates(
+            pairs.lengths, mixture.epoch, state.shape, state.recipe.train.seed, state.place
+        )
         origin = time.monotonic() - state.seconds
         while True:
             if schedule.checkpoint_is_due(state):
@@ -143,7 +155,7 @@ class _Loop:
     def _record(self, outcome: Outcome, rate: float, seconds: float) -> None:
         state, interval = self.state, self.interval
         if outcome.loss is None:
-            self._log("skipped")
+            self.log.add("skipped")
             if self.learner.precision != "fp16":  # there, it is how the loss scale finds its level
                 self.reporter.warn(f"Skipped update {state.step:,}: its gradient is not finite.")
             return
@@ -152,7 +164,7 @@ class _Loop:
         interval.seconds += seconds
         if state.step % _LOG_EVERY == 0 or not self.detail or schedule.checkpoint_is_due(state):
             loss, speed = interval.loss / interval.tokens, interval.tokens / interval.seconds
-            self._log(
+            self.log.add(
                 "update",
                 loss=loss,
                 learning_rate=rate,
@@ -178,7 +190,7 @@ class _Loop:
         state.checkpoints_without_gain = 0 if gained else state.checkpoints_without_gain + 1
         state.validated_step, state.validated_seconds = state.step, state.seconds
         perplexity = math.exp(min(result.loss, 100))
-        self._log("validation", loss=result.loss, perplexity=perplexity, bleu=result.bleu)
+        self.log.add("validation", loss=result.loss, perplexity=perplexity, bleu=result.bleu)
         self.reporter.note(
             f"Update {state.step:,}, epoch {state.place.epoch + 1}: validation loss "
             f"{result.loss:.3f}, perplexity {perplexity:,.2f}, greedy BLEU {result.bleu:.2f}"
@@ -200,10 +212,11 @@ class _Loop:
     def _model(self) -> Model:
         recipe, dataset = self.state.recipe, self.dataset
         weights = self.learner.model.state_dict()
-        return Model(dataset.languages, recipe.model, recipe.decode, dataset.vocabulary, weights)
-
-    def _log(self, event: str, **figures: float) -> None:
-        if self.team.leads:
-            state = self.state
-            place = {"step": state.step, "epoch": state.place.epoch + 1, "seconds": state.seconds}
-            self.folder.append_to_log({"event": event, **place, **figures})
+        return Model(
+            dataset.languages,
+            recipe.model,
+            recipe.decode,
+            dataset.vocabulary,
+            weights,
+            self.experience,
+        )

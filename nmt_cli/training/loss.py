@@ -50,10 +50,14 @@ class OutputLayer:
             part, of_logits = self.forward(states, target[chunk], objective)
             loss += part
             if self.learns:
-                gradient[:, chunk] = self.backward(states, of_logits).unflatten(0, (len(hidden), -1))
+                gradient[:, chunk] = self.backward(states, of_logits).unflatten(
+                    0, (len(hidden), -1)
+                )
         return loss, gradient
 
-    def forward(self, states: Tensor, target: Tensor, objective: Objective) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, states: Tensor, target: Tensor, objective: Objective
+    ) -> tuple[Tensor, Tensor]:
         """The loss and the logits' gradient. `states` holds one view after the other."""
         logits = (states @ self.table.T).unflatten(0, (-1, len(target)))
         if self.embedding.output_bias is not None:
@@ -70,7 +74,9 @@ class OutputLayer:
         return of_logits @ self.table
 
     @staticmethod
-    def differentiate(logits: Tensor, target: Tensor, objective: Objective) -> tuple[Tensor, Tensor]:
+    def differentiate(
+        logits: Tensor, target: Tensor, objective: Objective
+    ) -> tuple[Tensor, Tensor]:
         smoothing, consistency, scale = objective
         log_probs = logits.log_softmax(2, dtype=torch.promote_types(logits.dtype, torch.float32))
         target = target.expand(len(logits), -1).unsqueeze(2)

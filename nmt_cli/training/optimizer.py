@@ -9,7 +9,8 @@ from nmt_cli.config import TrainConfig
 from nmt_cli.model import Transformer
 
 _MUON_MOMENTUM = 0.95
-_NEWTON_SCHULZ = 5 * [(3.4445, -4.7750, 2.0315)]
+# Three steps with coefficients of their own train as well as the usual five equal ones.
+_NEWTON_SCHULZ = [(7.2, -20.3, 14.6), (3.9, -2.9, 0.56), (2.9, -2.2, 0.48)]
 
 
 class Optimizer:

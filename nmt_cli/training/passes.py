@@ -1,6 +1,5 @@
 """A batch's way forward and back: through torch, through the CPU kernels, or compiled for CUDA."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import NamedTuple
@@ -17,38 +16,64 @@ from nmt_cli.kernels.training.attention import packed
 from nmt_cli.kernels.training.leaves import swap_in_kernels
 from nmt_cli.kernels.training.products import Products
 from nmt_cli.model import Transformer
-from nmt_cli.model.attention import Attend
+from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.embedding import Embedding
-from nmt_cli.training.dropout import PooledDropout
+from nmt_cli.training.dropout import PooledDropout, drop_words
 from nmt_cli.training.loss import Objective, OutputLayer
 
+_PADDING_WORTH_PACKING = 0.15
 
-class PaddedPass:
+
+class _Packed(NamedTuple):
+    """Sentences back to back."""
+
+    pieces: Tensor
+    positions: Tensor
+    sentences: Tensor  # each token's
+    starts: Tensor
+    longest: int
+
+
+class TorchPass:
     """The reference: the model as it is written, under autocast."""
-
-    packs = False
 
     def __init__(self, model: Transformer, precision: str) -> None:
         self.model, self.dtype = model, DTYPES[precision]
         self.device = model.embedding.weight.device
 
-    def __call__(self, source: np.ndarray, target: np.ndarray, objective: Objective) -> Tensor:
+    def __call__(
+        self, source: np.ndarray, target: np.ndarray, objective: Objective, word_dropout: float = 0
+    ) -> Tensor:
         """The summed unsmoothed loss of padded sentences. Adds to the gradients, if enabled."""
         views = 2 if objective.consistency else 1
         shifted = np.where(target == PAD, PAD, np.roll(target, 1, axis=1))
         shifted[:, 0] = BOS
-        hidden = self.hidden(np.tile(source, (views, 1)), np.tile(shifted, (views, 1)))
+        inputs = [drop_words(np.tile(side, (views, 1)), word_dropout) for side in (source, shifted)]
+        packs = self.should_pack(target)
+        with self.autocast(), suitable_attention(self.device, training=True):
+            hidden = self._packed_hidden(*inputs) if packs else self._padded_hidden(*inputs)
         hidden = hidden.view(views, -1, hidden.shape[-1])
-        wanted = self.on_device(target[target != PAD] if self.packs else target.ravel())
+        wanted = self._on_device(target[target != PAD] if packs else target.ravel())
         share = objective._replace(scale=objective.scale / views)
         loss, gradient = self.output_layer()(hidden, wanted, share)
         if torch.is_grad_enabled():
             hidden.backward(gradient)
         return loss / views
 
-    def hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
-        with self.autocast(), suitable_attention(self.device, training=True):
-            return self.model(self.on_device(source), self.on_device(target))
+    def should_pack(self, target: np.ndarray) -> bool:
+        return bool((target == PAD).mean() > _PADDING_WORTH_PACKING)
+
+    def attention(self, asking: _Packed, seen: _Packed, causal: bool) -> Attend:
+        """For packed tokens, which it pads for this step alone."""
+        lengths = seen.starts.diff()[:, None, None]
+        visible = torch.arange(seen.longest, device=self.device) < lengths
+        attend = padded(causal=True) if causal else padded(visible)
+
+        def on_packed(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+            out = attend(_spread(q, asking), _spread(k, seen), _spread(v, seen))
+            return out[asking.sentences, asking.positions]
+
+        return on_packed
 
     def output_layer(self) -> OutputLayer:
         return OutputLayer(self.model.embedding, self.dtype)
@@ -57,50 +82,48 @@ class PaddedPass:
         mixed = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype) if mixed else nullcontext()
 
-    def on_device(self, array: np.ndarray) -> Tensor:
+    def _padded_hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
+        return self.model(self._on_device(source), self._on_device(target))
+
+    def _packed_hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
+        model, sources, targets = self.model, self._pack(source), self._pack(target)
+        memory = model.encode(*sources[:2], self.attention(sources, sources, False))
+        to_target = [self.attention(targets, targets, True)] * len(model.decoder)
+        to_source = self.attention(targets, sources, False)
+        return model.decode(*targets[:2], model.project(memory), to_target, to_source)
+
+    def _pack(self, side: np.ndarray) -> _Packed:
+        real = side != PAD
+        sentences, positions = (indices.copy() for indices in real.nonzero())
+        starts = np.append(0, real.sum(axis=1).cumsum()).astype(np.int32)
+        tensors = map(self._on_device, (side[real], positions, sentences, starts))
+        return _Packed._make([*tensors, side.shape[1]])
+
+    def _on_device(self, array: np.ndarray) -> Tensor:
         tensor = torch.from_numpy(array)
         if self.device.type == "cuda":  # from pinned memory, the copy does not wait for the GPU
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)
 
 
-class _Packed(NamedTuple):
-    """Sentences back to back."""
-
-    pieces: Tensor
-    positions: Tensor
-    starts: Tensor
-    longest: int
+def _spread(x: Tensor, layout: _Packed) -> Tensor:
+    room = x.new_zeros((len(layout.starts) - 1, layout.longest, *x.shape[1:]))
+    return room.index_put_((layout.sentences, layout.positions), x)
 
 
-class _PackedPass(PaddedPass):
-    packs = True
-    attention: Callable[[_Packed, _Packed, bool], Attend]  # for queries, keys and causality
-
-    def hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
-        model, sources, targets = self.model, self._pack(source), self._pack(target)
-        to_target = [self.attention(targets, targets, True)] * len(model.decoder)
-        with self.autocast():
-            memory = model.encode(*sources[:2], self.attention(sources, sources, False))
-            to_source = self.attention(targets, sources, False)
-            return model.decode(*targets[:2], model.project(memory), to_target, to_source)
-
-    def _pack(self, sentences: np.ndarray) -> _Packed:
-        real = sentences != PAD
-        starts = np.append(0, real.sum(axis=1).cumsum()).astype(np.int32)
-        arrays = sentences[real], real.nonzero()[1].copy(), starts
-        pieces, positions, offsets = map(self.on_device, arrays)
-        return _Packed(pieces, positions, offsets, sentences.shape[1])
-
-
-class KernelPass(_PackedPass):
+class KernelPass(TorchPass):
     """Rounds where autocast does, or later: products take and give `precision`, sums are fp32."""
 
     def __init__(self, model: Transformer, precision: str, kernels: Kernels) -> None:
         super().__init__(model, precision)
         self.products = Products(kernels, self.dtype)
-        self.attention = lambda q, k, causal: packed(kernels, q.starts, k.starts, causal)
         swap_in_kernels(model, self.products)
+
+    def should_pack(self, target: np.ndarray) -> bool:
+        return True
+
+    def attention(self, asking: _Packed, seen: _Packed, causal: bool) -> Attend:
+        return packed(self.products.kernels, asking.starts, seen.starts, causal)
 
     def output_layer(self) -> OutputLayer:
         return _KernelOutputLayer(self.model.embedding, self.products)
@@ -115,11 +138,13 @@ class _KernelOutputLayer(OutputLayer):
         self.products = products
         self.ahead, self.back = (products.pack(embedding.weight, way) for way in (True, False))
 
-    def forward(self, states: Tensor, target: Tensor, objective: Objective) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, states: Tensor, target: Tensor, objective: Objective
+    ) -> tuple[Tensor, Tensor]:
         size, bias = len(self.embedding.weight), self.embedding.output_bias
         spare = -size % 16  # the kernel takes whole vectors
-        bias = None if bias is None else nn.functional.pad(bias, (0, spare))
-        logits = self.products.multiply(states, self.ahead, size + spare, bias)
+        padded_bias = None if bias is None else nn.functional.pad(bias, (0, spare))
+        logits = self.products.multiply(states, self.ahead, size + spare, padded_bias)
         losses = torch.empty(len(target))
         self.products.kernels.logits_to_gradients(
             *(self.dtype.itemsize, logits.data_ptr(), size + spare, len(states) // len(target)),
@@ -133,14 +158,19 @@ class _KernelOutputLayer(OutputLayer):
         return self.products.multiply(of_logits, self.back, states.shape[1])
 
 
-class CompiledPass(_PackedPass):
-    """Flash attention on packed tokens, which leaves torch.compile one varying size to fuse over."""
+class CompiledPass(TorchPass):
+    """Flash attention on packed tokens, which leaves torch.compile one varying size."""
 
     def __init__(self, model: Transformer, precision: str) -> None:
         super().__init__(model, precision)
-        self.attention = lambda q, k, causal: partial(_varlen, q, k, causal)
         for layer in [*model.encoder, *model.decoder]:
             layer.compile(dynamic=True)
+
+    def should_pack(self, target: np.ndarray) -> bool:
+        return True
+
+    def attention(self, asking: _Packed, seen: _Packed, causal: bool) -> Attend:
+        return partial(_varlen, asking, seen, causal)
 
     def output_layer(self) -> OutputLayer:
         return _CompiledOutputLayer(self.model.embedding, self.dtype)
@@ -152,7 +182,9 @@ class _CompiledOutputLayer(OutputLayer):
         self.differentiate = torch.compile(OutputLayer.differentiate, dynamic=True)  # type: ignore[method-assign]
 
 
-def _varlen(asking: _Packed, seen: _Packed, causal: bool, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+def _varlen(
+    asking: _Packed, seen: _Packed, causal: bool, q: Tensor, k: Tensor, v: Tensor
+) -> Tensor:
     from torch.nn.attention.varlen import varlen_attn
 
     bounds = asking.starts, seen.starts, asking.longest, seen.longest
@@ -161,11 +193,16 @@ def _varlen(asking: _Packed, seen: _Packed, causal: bool, q: Tensor, k: Tensor, 
     return out
 
 
-def fastest_pass(model: Transformer, precision: str, compiled: bool = False) -> PaddedPass:
+def fastest_pass(model: Transformer, precision: str, compiled: bool = False) -> TorchPass:
     """Takes `model` over: its leaves may be exchanged."""
     config, device = model.config, model.embedding.weight.device
     if compiled:
-        if device.type != "cuda" or precision != "bf16" or config.d_k != config.d_v or config.d_k % 8:
+        if (
+            device.type != "cuda"
+            or precision != "bf16"
+            or config.d_k != config.d_v
+            or config.d_k % 8
+        ):
             raise NmtError("--compile needs CUDA, bf16, and d_k = d_v in multiples of 8.")
         return CompiledPass(model, precision)
     if device.type == "cpu":
@@ -176,4 +213,4 @@ def fastest_pass(model: Transformer, precision: str, compiled: bool = False) -> 
             pairs_up = kernels.has_bf16 and not any(width % 2 for width in widths)
             if precision == "fp32" or (precision == "bf16" and pairs_up):
                 return KernelPass(model, precision, kernels)
-    return PaddedPass(model, precision)
+    return TorchPass(model, precision)

@@ -13,14 +13,22 @@ from nmt_cli.checkpoint.state import Checkpoint, TrainingState
 from nmt_cli.config import Recipe, Settings, differences, flatten, read_recipe
 from nmt_cli.data.batching import UpdateShape
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.devices import Hardware
-from nmt_cli.errors import NmtError
+from nmt_cli.data.mixture import Mixture
+from nmt_cli.devices import Hardware, check_precision
+from nmt_cli.errors import NmtError, require
 from nmt_cli.reporting import Reporter
 from nmt_cli.storage import check_replaceable
 from nmt_cli.training.auto import auto_settings
 
 # With the model's shape, these give the checkpoint's contents and place in the data their meaning.
-_FIXED_FOR_A_RUN = ("train.seed", "train.tokens_per_update", "train.optimizer")
+_FIXED_FOR_A_RUN = (
+    "train.seed",
+    "train.tokens_per_update",
+    "train.batches_per_update",
+    "train.optimizer",
+    "train.corpus_weights",
+    "train.span_share",
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class TrainRequest:
     hardware: Hardware = field(default_factory=Hardware)
     processes: int | None = None
     force: bool = False
+    tensorboard: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,9 @@ class Start:
 
 def check_settings(request: TrainRequest) -> None:
     """Finds a mistyped recipe or value before anything is written or replaced."""
+    if request.tensorboard:
+        require("--tensorboard", tensorboard="tensorboard")
+    check_precision(request.hardware.precision)
     if request.recipe != "auto":
         Recipe.from_settings(read_recipe(request.recipe) | request.overrides)
     else:  # the sizes that must fit each other are not known yet
@@ -59,7 +71,7 @@ def open_run(
     if request.force or not RUN_FORMAT.is_in(run.folder):
         check_replaceable(run.folder, request.force, filter(None, [request.data, request.parent]))
         fresh = fresh_start(request, dataset, device, reporter)  # may fail, so before replacing
-        run.create(request.force)
+        run.create(request.force, fresh.state.recipe.settings(), dataset.portrait())
     with run.claim():
         if checkpoint := run.resume_point():
             if request.parent:
@@ -82,7 +94,10 @@ def fresh_start(
         settings = _with_shape_of(parent, settings, request, dataset, reporter)
     recipe = Recipe.from_settings(settings | request.overrides)
     config = recipe.train
-    shape = UpdateShape.fit(dataset.train.lengths, config.tokens_per_update, config.max_tokens)
+    lengths = dataset.with_lessons.lengths[Mixture.of(dataset, config).epoch(0)]
+    shape = UpdateShape.fit(
+        lengths, config.tokens_per_update, config.max_tokens, config.batches_per_update
+    )
     return Start(TrainingState(recipe, dataset.train_digest, dataset.valid_digest, shape), parent)
 
 

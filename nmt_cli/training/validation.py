@@ -1,7 +1,6 @@
 """Loss and BLEU on the validation set, shared among the ranks."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -35,7 +34,7 @@ class Validator:
         encoded = [
             (source[: MAX_POSITIONS - 1], target[: MAX_POSITIONS - 1])
             for text, source, target in zip(
-                self.sources, encode(self.sources), encode(references), strict=True
+                self.sources, encode(self.sources), encode(references, as_target=True), strict=True
             )
             if not is_blank(text)
         ]
@@ -52,12 +51,10 @@ class Validator:
         return Validation(self.bleu(model, 1, precision), loss / tokens)
 
     def bleu(self, model: Model, beam_size: int, precision: str) -> float:
-        config = replace(model.decode, beam_size=beam_size)
-        own = Translator(model, self.team.device, precision).translate(
-            self.sources, config, raw=True
-        )
+        translator = Translator([model], self.team.device, precision)
+        own = translator.translate(self.sources, beam_size=beam_size, raw=True)
         outputs = [""] * self.sentence_count
-        for rank, texts in enumerate(self.team.gather([translation.text for translation in own])):
+        for rank, texts in enumerate(self.team.gather(own)):
             outputs[rank :: self.team.size] = texts
         return self.metric.corpus_score(outputs, None).score
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from nmt_cli.config import EOS, PAD
+from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.data.text import write_lines
@@ -59,20 +60,21 @@ def test_every_pair_is_kept_or_accounted_for(preprocess):
             ("", "Leer."),
             PAIRS[0],
             ("Hello.", "Hallo!"),
-            ("x " * 300, "y"),
+            ("x " * 300, "y " * 300),
+            ("Yes.", "Nein, " * 20),
             ("We bake.", "Backen wir."),
         ],
     )
     save("v", [("Hello.", "Hallo.")])
     summary = json.loads(preprocess("--valid", "v").out)
-    assert (summary["read"], summary["kept"]) == (8, 4)
-    assert summary["dropped"] == {"empty": 1, "duplicates": 1, "overlap": 1, "too_long": 1}
+    assert (summary["read"], summary["kept"]) == (9, 4)
+    assert summary["dropped"] == dict.fromkeys(REASONS, 1)
     assert training_pairs("data") == [*PAIRS, ("We bake.", "Backen wir.")]
     dropped = map(json.loads, Path("data/dropped.jsonl").read_text().splitlines())
     reasons = {pair["line"]: pair["reason"] for pair in dropped}
-    assert reasons == {4: "empty", 5: "duplicates", 6: "overlap", 7: "too_long"}
+    assert reasons == {4: "empty", 5: "duplicates", 6: "overlap", 7: "too_long", 8: "length_ratio"}
     keep = [f"--keep={reason}" for reason in reasons.values()]
-    assert json.loads(preprocess("--valid", "v", "--force", *keep).out)["kept"] == 8
+    assert json.loads(preprocess("--valid", "v", "--force", *keep).out)["kept"] == 9
 
 
 def test_the_held_out_set_shares_no_source_with_training(preprocess):
@@ -133,3 +135,32 @@ def test_altered_data_is_noticed(preprocess):
     Path("data/train.ids").write_bytes(Path("data/train.ids").read_bytes()[::-1])
     with pytest.raises(DamagedError, match=r"train\.ids"):
         len(Dataset(Path("data")).train)
+
+
+def test_the_length_ratio_is_fair_to_chinese(nmt):
+    pair = "I would rather stay at home than go out in this weather.\t这种天气我宁愿待在家里。"
+    write_lines(Path("a.tsv"), [f"{n} {pair}" for n in range(4)])
+    found = nmt("preprocess", "-l", "en-zh", "--train", "a.tsv", "-o", "data", "--json")
+    assert json.loads(found.out)["kept"] == 4
+
+
+def test_a_shift_is_found_and_a_sound_corpus_gets_no_warning(preprocess):
+    english, german = zip(*generate_pairs(601), strict=True)
+    save("a", list(zip(english, german, strict=True)))
+    assert "Warning" not in preprocess().err
+    save("a", list(zip(english[:-1], german[:300] + german[301:], strict=True)))
+    warning = preprocess("--force").err
+    assert "shifted from about line 301 on: each source fits the target 1 line earlier" in warning
+
+
+def test_copies_get_a_warning(preprocess):
+    save("a", [*((english, english) for english, _ in PAIRS), PAIRS[0]])
+    assert "3 of 4 pairs have the same text on both sides" in preprocess().err
+
+
+def test_the_minimum_that_a_small_vocabulary_is_told_suffices(preprocess):
+    save("a", PAIRS)
+    advice = preprocess("--vocab-size", 100, status=1).err
+    minimum = int(advice.split("--vocab-size ")[1].split()[0])
+    preprocess("--vocab-size", minimum - 1, status=1)
+    assert json.loads(preprocess("--vocab-size", minimum).out)["vocab_size"] == minimum

@@ -49,7 +49,7 @@ def test_a_training_step_stays_on_its_device(data, optimizer):
     dataset = Dataset(data)
     learner = make_learner(dataset, Team(META), optimizer=optimizer)
     with OneDevice():
-        loss = learner._accumulate(dataset.train, [(0, np.arange(4))], 1.0, overlap=True)
+        loss = learner._accumulate(dataset.train, [np.arange(4)], 1.0, overlap=True)
         learner.optimizer.step(0.1)
     assert loss.device == META
 
@@ -57,17 +57,17 @@ def test_a_training_step_stays_on_its_device(data, optimizer):
 def test_a_decoding_step_stays_on_its_device_and_reads_nothing_back(no_gradients):
     model, sources = small_model().to(META), [[5, 6, 3], [7, 3]]
     with OneDevice():  # meta tensors have no values, so any read would fail
-        growing = TorchBackend(model, [PAD]).start(sources, 4, 9)
+        growing = TorchBackend(model).start(sources, 4, 9, (PAD,))
         growing.advance(growing._for_all_rows(np.ones((2, 4))))
         growing.reorder(np.array([1]), np.zeros((1, 4), int))
         assert growing.advance(growing._for_all_rows(np.ones((1, 4))))[0].shape == (1, 4, 5)
-        assert FixedShapeBackend(model, [PAD]).start(sources, 4, 9).advance()[0].shape == (8, 4, 5)
+        assert FixedShapeBackend(model).start(sources, 4, 9, (PAD,)).advance()[0].shape == (8, 4, 5)
 
 
 @pytest.mark.parametrize("processes", [pytest.param(n, marks=needs_gpus(n)) for n in (1, 2, 8)])
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_cuda_trains_and_resumes_as_the_cpu_does(data, tmp_path, processes, precision):
-    settings = {"model.dropout": 0}
+    settings = {"model.dropout": 0, "train.word_dropout": 0}
     train(quick_request(data, tmp_path / "cpu", settings))
     for steps in (7, 20):
         request = quick_request(
@@ -84,7 +84,7 @@ def test_cuda_trains_and_resumes_as_the_cpu_does(data, tmp_path, processes, prec
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_cuda_translates_as_the_cpu_does(trained, precision, cuda_graphs):
     lines = [english for english, _ in generate_pairs(100)]
-    expected = Translator(trained, torch.device("cpu"), "fp32").translate(lines)
-    found = Translator(trained, CUDA, precision, cuda_graphs).translate(lines, batch_size=16)
-    same = sum(a.text == b.text for a, b in zip(found, expected, strict=True))
+    expected = Translator([trained], torch.device("cpu"), "fp32").translate(lines)
+    found = Translator([trained], CUDA, precision, cuda_graphs).translate(lines, batch_size=16)
+    same = sum(a == b for a, b in zip(found, expected, strict=True))
     assert same >= (99 if precision == "fp32" else 75)

@@ -8,14 +8,15 @@ import torch
 from torch.nn.functional import cross_entropy, kl_div, linear, pad
 from torch.testing import assert_close
 
-from nmt_cli.config import BOS, PAD
+from nmt_cli.config import BOS, EOS, PAD, UNK
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.training.leaves import _AddDropped
 from nmt_cli.kernels.training.products import Products
 from nmt_cli.model.embedding import Embedding
+from nmt_cli.training.dropout import drop_words
 from nmt_cli.training.loss import Objective, OutputLayer
-from nmt_cli.training.passes import CompiledPass, KernelPass, PaddedPass, _KernelOutputLayer
+from nmt_cli.training.passes import CompiledPass, KernelPass, TorchPass, _KernelOutputLayer
 from tests.support import small_model
 
 WAYS = [(k, p) for k in usable_kernels() for p in ["fp32", "bf16"][: 1 + k.has_bf16]]
@@ -77,8 +78,10 @@ def check_pass(make_pass, settings, tolerance):
 
 
 @pytest.mark.parametrize("settings", SHAPES)
-def test_the_padded_pass(settings):
-    check_pass(lambda model: PaddedPass(model, "fp32"), settings, 1e-4)
+@pytest.mark.parametrize("packs", [False, True])
+def test_the_torch_pass(settings, packs, monkeypatch):
+    monkeypatch.setattr(TorchPass, "should_pack", lambda *_: packs)
+    check_pass(lambda model: TorchPass(model, "fp32"), settings, 1e-4)
 
 
 @with_kernels
@@ -121,11 +124,13 @@ def test_the_output_layer(consistency):
 def test_the_kernels_output_layer(kernels, precision, consistency):
     dtype, tolerance = (torch.float32, 1e-4) if precision == "fp32" else (torch.bfloat16, 0.02)
     products = Products(kernels, dtype)
-    check_output_layer(lambda each: _KernelOutputLayer(each, products), consistency, tolerance, False)
+    check_output_layer(
+        lambda each: _KernelOutputLayer(each, products), consistency, tolerance, False
+    )
 
 
 def test_without_dropout_two_views_are_one():
-    runs = [PaddedPass(with_zero_gradients(small_model(VOCAB_SIZE)), "fp32") for _ in range(2)]
+    runs = [TorchPass(with_zero_gradients(small_model(VOCAB_SIZE)), "fp32") for _ in range(2)]
     assert_close(runs[0](*batch(), Objective(0.1, 0, 1)), runs[1](*batch(), Objective(0.1, 5, 1)))
     assert_same_gradients(runs[0].model, runs[1].model, 1e-4)
 
@@ -153,3 +158,11 @@ def test_the_kernels_dropout(kernels, precision):
     for others in (second, first.roll(1, 0), first.roll(1, 1), first.roll(16, 1)):
         assert (first + others == 0).float().mean() == pytest.approx(0.04, abs=0.004)
     assert torch.equal(torch.autograd.grad(first.sum(), y)[0].float(), first)
+
+
+def test_word_dropout_hides_its_share_of_the_ordinary_pieces():
+    torch.manual_seed(0)
+    pieces = np.tile([BOS, 7, 8, 9, EOS, PAD], (4000, 1))
+    dropped = drop_words(pieces, 0.2)
+    assert set(dropped[dropped != pieces]) == {UNK}
+    assert (dropped != pieces).mean(0) == pytest.approx([0, 0.2, 0.2, 0.2, 0, 0], abs=0.02)

@@ -23,8 +23,10 @@ struct Sheet {
     reshape(height, width);
     float* to = row(0);
     for (int r = 0; r < round_up(height, LANES); r++, from += from_stride)
-      for (int i = 0; i < width; i += LANES, to += LANES)
+      for (int i = 0; i < width; i += LANES, to += LANES) {
         store(to, r < height ? load(from + i, width - i) * scale : Floats{});
+        __builtin_prefetch(from + i + height * from_stride, 0, 2);  // about the next sentence
+      }
   }
 
   void transpose_of(Sheet& other) {

@@ -38,14 +38,23 @@ static void fill_panels(const Source* matrix, int64_t stride, int depth, int col
   const int height = TRANSPOSED ? columns : depth, width = TRANSPOSED ? depth : columns;
   const int room_down = round_up(height, TRANSPOSED ? PANEL : LANES);
   const int room_across = round_up(width, TRANSPOSED ? LANES : PANEL);
+  const int64_t ahead = width > 1024 ? 256 : LANES * stride;  // along a wide row, or a strip down
 #pragma omp for
   for (int top = 0; top < room_down; top += LANES)
     for (int left = 0; left < room_across; left += LANES) {
       Floats block[LANES];
-      UNROLLED for (int i = 0; i < LANES; i++) {
-        block[i] = top + i < height ? load(matrix + (top + i) * stride + left, width - left) : Floats{};
-        if (sizeof(Source) > sizeof(Number)) block[i] = rounded(block[i], Number());
+      const Source* from = matrix + top * stride + left;
+      if (top + LANES <= height && left + LANES <= width) {
+        UNROLLED for (int i = 0; i < LANES; i++, from += stride) {
+          block[i] = load(from);
+          __builtin_prefetch(from + ahead);
+        }
+      } else {
+        UNROLLED for (int i = 0; i < LANES; i++, from += stride)
+          block[i] = top + i < height ? load(from, width - left) : Floats{};
       }
+      if (sizeof(Source) > sizeof(Number))
+        UNROLLED for (int i = 0; i < LANES; i++) block[i] = rounded(block[i], Number());
       if (TRANSPOSED) transpose(block);
       const int level = TRANSPOSED ? left : top, column = TRANSPOSED ? top : left;
       Word* out = panels + column / PANEL * panel_words<Number>(depth) + column % PANEL +

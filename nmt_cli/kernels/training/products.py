@@ -52,5 +52,9 @@ class Products:
         room = torch.empty(needed, dtype=torch.int8)
         self.kernels.add_weight_gradient(
             *(size, outer.data_ptr(), outer.stride(0), outputs, x.data_ptr(), inputs, len(x)),
-            *(room.data_ptr(), weight.grad.data_ptr(), None if bias is None else address(bias.grad)),
+            *(
+                room.data_ptr(),
+                weight.grad.data_ptr(),
+                None if bias is None else address(bias.grad),
+            ),
         )

@@ -1,0 +1,116 @@
+"""From cleaned pairs to the files of piece ids, with the lessons behind the plain pairs."""
+
+import random
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt_cli.data.cleaning import Candidate, Sieve
+from nmt_cli.data.dataset import IDS_FILE, LENGTHS_FILE, LESSON_TYPE, LESSONS_FILE, EncodedPairs
+from nmt_cli.data.lessons import Lexicon, mark_own_spans
+from nmt_cli.data.spans import spaces_last
+from nmt_cli.data.vocabulary import Vocabulary
+from nmt_cli.reporting import Reporter
+
+_CHUNK = 10_000  # pairs encoded at once
+_INVENTED_LESSONS = 100_000
+_LEXICON_PAIRS = 30_000
+
+
+def random_part(mask: np.ndarray, count: int) -> np.ndarray:
+    """A mask of about `count` of the pairs in `mask`."""
+    return mask & (np.random.default_rng(0).random(len(mask), np.float32) < count / mask.sum())
+
+
+def write_pairs(
+    folder: Path,
+    sieve: Sieve,
+    training: np.ndarray,
+    vocabulary: Vocabulary,
+    threads: int,
+    reporter: Reporter,
+) -> dict[str, Any]:
+    """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
+    teacher = _Teacher(sieve, training, vocabulary, threads)
+    sizes, tokens = np.zeros(sieve.corpus_count, np.int64), np.zeros(2, np.int64)
+    done, total, lesson_lengths = 0, int(training.sum()), []
+    with (
+        (folder / IDS_FILE).open("wb") as ids,
+        (folder / LENGTHS_FILE).open("wb") as lengths,
+        (folder / LESSONS_FILE).open("wb") as origins,
+        tempfile.TemporaryFile(dir=folder) as lesson_ids,
+    ):
+        for chunk, encoded in _encoded_chunks(sieve.pairs(training), vocabulary, threads):
+            fits = encoded.lengths.max(axis=1) <= sieve.max_pieces + 1
+            for index in np.flatnonzero(~fits):
+                sieve.drop(chunk[index], "too_long")
+            kept, encoded = [chunk[index] for index in np.flatnonzero(fits)], encoded.only(fits)
+            lessons, their_origins = teacher.lessons_from(kept, first=int(sizes.sum()))
+            ids.write(encoded.ids.tobytes())
+            lengths.write(encoded.lengths.tobytes())
+            lesson_ids.write(lessons.ids.tobytes())
+            lesson_lengths.append(lessons.lengths.tobytes())
+            origins.write(their_origins.tobytes())
+            sizes += np.bincount(np.array([p.corpus for p in kept], int), minlength=len(sizes))
+            tokens += encoded.lengths.sum(axis=0, dtype=np.int64)
+            done += len(chunk)
+            reporter.progress("Encoding", done, total)
+        lesson_ids.seek(0)
+        shutil.copyfileobj(lesson_ids, ids)
+        lengths.writelines(lesson_lengths)
+    counts = {"source_tokens": int(tokens[0]), "target_tokens": int(tokens[1])}
+    return {"train": int(sizes.sum()), "corpus_sizes": sizes.tolist(), **counts}
+
+
+def _encoded_chunks(
+    pairs: Iterator[Candidate], vocabulary: Vocabulary, threads: int
+) -> Iterator[tuple[list[Candidate], EncodedPairs]]:
+    """SentencePiece's threads work on the next chunk while the caller works on this one."""
+
+    def encode(chunk: list[Candidate]) -> tuple[list[Candidate], EncodedPairs]:
+        return chunk, _encode([pair[2:] for pair in chunk], vocabulary, threads)
+
+    with ThreadPoolExecutor(1) as pool:
+        pending = []
+        while chunk := list(islice(pairs, _CHUNK)):
+            pending.append(pool.submit(encode, chunk))
+            if len(pending) > 2:
+                yield pending.pop(0).result()
+        yield from (each.result() for each in pending)
+
+
+def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary, threads: int) -> EncodedPairs:
+    sources = vocabulary.encode_as_is([source for source, _ in pairs], threads)
+    targets = vocabulary.encode_as_is([target for _, target in pairs], threads, as_target=True)
+    return EncodedPairs.of(list(zip(sources, targets, strict=True)), len(vocabulary))
+
+
+class _Teacher:
+    def __init__(
+        self, sieve: Sieve, training: np.ndarray, vocabulary: Vocabulary, threads: int
+    ) -> None:
+        self.vocabulary, self.threads, self.max_pieces = vocabulary, threads, sieve.max_pieces
+        self.lexicon = Lexicon([p[2:] for p in sieve.pairs(random_part(training, _LEXICON_PAIRS))])
+        self.chance, self.rng = _INVENTED_LESSONS / training.sum(), random.Random(0)
+
+    def lessons_from(self, pairs: list[Candidate], first: int) -> tuple[EncodedPairs, np.ndarray]:
+        """The lessons, and for each the number of its pair and whether its spans are invented."""
+        texts, origins, rng = [], [], self.rng
+        for number, (_, _, source, target) in enumerate(
+            pairs if self.vocabulary.marks else (), first
+        ):
+            lesson = own = mark_own_spans(source, target, rng)
+            if not own and rng.random() < self.chance:
+                lesson = self.lexicon.invent_spans(source, target, rng)
+            if lesson:
+                texts.append((spaces_last(lesson[0]), spaces_last(lesson[1])))
+                origins.append((number, not own))
+        encoded = _encode(texts, self.vocabulary, self.threads)
+        fits = encoded.lengths.max(axis=1, initial=0) <= self.max_pieces + 1
+        return encoded.only(fits), np.array(origins, LESSON_TYPE)[fits]

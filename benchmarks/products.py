@@ -8,7 +8,8 @@ from torch import nn
 from benchmarks.common import base_model, interleaved, processor
 from benchmarks.translation import FORCED_LENGTH
 from nmt_cli.config import DecodeConfig
-from nmt_cli.decoding.translator import Translator
+from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.int8_backend import Int8Backend
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
@@ -16,15 +17,15 @@ from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
 
 def measure(sentences: int, rounds: int) -> None:
     model, kernels = base_model(Path("runs/bench/base"), None), usable_kernels()[0]
-    translator = Translator(model, torch.device("cpu"), "int8")
-    config = DecodeConfig(min_length=FORCED_LENGTH, max_length=FORCED_LENGTH)
+    backend = Int8Backend(model.transformer(), kernels)
+    engine, allowed = Engine(backend, model.vocabulary, torch.device("cpu")), backend.allowed(())
+    search = Search(DecodeConfig(min_length=FORCED_LENGTH, max_length=FORCED_LENGTH))
     sources = torch.randint(300, 30_000, (sentences, FORCED_LENGTH)).tolist()
-    once, every_step = [], [translator.backend.output]
-    for name, layer in translator.backend.model.named_modules():
+    once, every_step = [], [backend.output]
+    for name, layer in backend.model.named_modules():
         if isinstance(layer, Int8Linear):
-            (once if name.startswith("encoder") or name.endswith("w_kv") else every_step).append(
-                layer
-            )
+            is_once = name.startswith("encoder") or name.endswith("w_kv")
+            (once if is_once else every_step).append(layer)
     steps = [(sentences, every_step), *[(4 * sentences, every_step)] * FORCED_LENGTH]
     work = [(sentences * (FORCED_LENGTH + 1), once), *steps]
     inputs = {  # already quantised
@@ -37,15 +38,13 @@ def measure(sentences: int, rounds: int) -> None:
         for rows, layers in work:
             for layer in layers:
                 x = inputs[rows, layer.inputs]
-                if (
-                    layer is translator.backend.output
-                ):  # storing logits would cost more than ranking
-                    layer.candidates(x, translator.backend.allowed, 3, 1)
+                if layer is backend.output:  # storing logits would cost more than ranking
+                    layer.candidates(x, allowed, 3, 1)
                 else:
                     layer(x)
 
     seconds = interleaved(
-        {"whole": lambda: translator.search(sources, config), "products": products}, rounds
+        {"whole": lambda: engine.search(sources, search), "products": products}, rounds
     )
     operations = sum(
         rows * layer.inputs * layer.outputs for rows, layers in work for layer in layers

@@ -71,7 +71,10 @@ class Eole:
                 "heads": HEADS,
                 "share_embeddings": True,
                 "share_decoder_embeddings": True,
-                "embeddings": {"position_encoding_type": "SinusoidalInterleaved"},
+                "embeddings": {
+                    "word_vec_size": D_MODEL,
+                    "position_encoding_type": "SinusoidalInterleaved",
+                },
             },
             "training": {
                 "model_path": f"{work}/eole",
@@ -91,6 +94,7 @@ class Eole:
                 "warmup_steps": max(1, steps // 4),
                 "learning_rate": rate * (D_MODEL * max(1, steps // 4)) ** 0.5,
                 "max_grad_norm": 0,
+                "log_attention_entropy": False,
                 "param_init_method": "xavier_uniform",
                 "label_smoothing": 0.1,
                 "dropout": [0.1],
@@ -113,7 +117,9 @@ class Eole:
         search = ["-beam_size", 4, "-max_length", 80, "-self_attn_backend", "pytorch"]
         quietly([self.program, "predict", *files, *search], 1)
         texts = [line.replace(" ", "").replace("▁", " ") for line in read_lines(work / "out")]
-        return bleu_metric([references], self.dataset.languages.target).corpus_score(texts, None).score
+        return (
+            bleu_metric([references], self.dataset.languages.target).corpus_score(texts, None).score
+        )
 
 
 def compare_speed(eole: Eole | None, data: Path, work: Path, rounds: int) -> None:

@@ -6,7 +6,7 @@ Both sides go from text to text. Each is given the best of several batch sizes.
 import argparse
 import os
 import tempfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -85,11 +85,9 @@ def main() -> None:
     print(f"{processor()}, {device}, {arguments.threads} threads, {len(lines):,} sentences")
 
     def ours(precision: str, cuda_graphs: bool = False) -> partial[list[str]]:
-        translator = Translator(model, device, precision, cuda_graphs)
-        size = 1 if arguments.one_at_a_time else None
-        return partial(
-            lambda text: [t.text for t in translator.translate(text, config, size, True)]
-        )
+        translator = Translator([model], device, precision, cuda_graphs)
+        options = asdict(config) | ({"batch_size": 1} if arguments.one_at_a_time else {})
+        return partial(translator.translate, raw=True, **options)
 
     contenders = {"nmt": ours("auto")}
     if device.type == "cuda":

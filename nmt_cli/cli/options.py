@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nmt_cli.config import parse_overrides
+from nmt_cli import api
+from nmt_cli.config import parse_overrides, with_bounds
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.languages import Languages
+from nmt_cli.data.text import check_encoding
 from nmt_cli.errors import NmtError
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Any], Any]
 
 PATH = click.Path(path_type=Path)
+FILE = click.Path(path_type=Path, allow_dash=True)
 COUNT = click.IntRange(min=1)
 
 
@@ -44,10 +47,9 @@ def _parse_languages(_: click.Context, __: click.Parameter, text: str | None) ->
 
 def _check_encoding(_: click.Context, __: click.Parameter, name: str) -> str:
     try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise click.BadParameter(f"'{name}' is not an encoding. Try cp1252 or utf-16.") from None
-    return name
+        return check_encoding(name)
+    except NmtError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _note_force(context: click.Context, _: click.Parameter, force: bool) -> bool:
@@ -83,6 +85,9 @@ def output_folder(metavar: str, default: str | None = None) -> Decorator:
     )
 
 
+output_file = click.option(
+    "-o", "--output", type=FILE, default="-", metavar="FILE", help="[default: standard output]"
+)
 encoding = click.option(
     "--encoding",
     default="utf-8",
@@ -127,8 +132,8 @@ corpora = together(
         multiple=True,
         required=True,
         metavar="CORPUS",
-        help="A prefix (data/train for data/train.en and data/train.de), or two paths joined by "
-        "a comma. Repeat it for more.",
+        help="A prefix (data/train for data/train.en and data/train.de), two paths joined by a "
+        "comma, or one file with both sides: TSV, CSV, JSON Lines, TMX or PO. Repeat it for more.",
     ),
     click.option(
         "--valid", metavar="CORPUS", help="Validation set.  [default: held out of --train]"
@@ -176,59 +181,42 @@ training = together(
         "--seed", type=click.IntRange(min=0), metavar="N", help="Of weights, batches and dropout."
     ),
     click.option("--from", "parent", type=PATH, metavar="MODEL", help="Fine-tune this model."),
+    click.option(
+        "--compile",
+        "compiled",
+        is_flag=True,
+        help="Train through torch.compile on CUDA (experimental).",
+    ),
+    click.option(
+        "--tensorboard", is_flag=True, help="Also log for TensorBoard, in the run's folder."
+    ),
 )
 
 
 def hardware_request(options: dict[str, Any]) -> "Hardware":
-    import torch
-
     from nmt_cli.devices import Hardware, keep_freed_memory
 
     keep_freed_memory()
-    if options["threads"]:
-        torch.set_num_threads(options["threads"])
-    return Hardware(options["device"], options["precision"], options["threads"])
+    names = ("device", "precision", "threads", "compiled")
+    return Hardware(**{name: options[name] for name in names if name in options}).take_threads()
 
 
 def data_request(options: dict[str, Any], vocab_from: Path | None) -> "DataRequest":
-    from nmt_cli.data.corpus import Corpus
-    from nmt_cli.data.prepare import DataRequest
-
-    def find(name: str) -> Corpus:
-        return Corpus.find(name, options["languages"], options["encoding"])
-
-    vocabulary = None
-    if vocab_from:
-        if options["vocab_size"]:
-            raise click.UsageError("A model's vocabulary has its size. Leave out --vocab-size.")
-        from nmt_cli.checkpoint.model_folder import Model
-        from nmt_cli.checkpoint.run_folder import find_model
-
-        vocabulary = Model.load(find_model(vocab_from)).vocabulary
-    valid, test = (find(options[name]) if options[name] else None for name in ("valid", "test"))
-    train = tuple(map(find, options["train"]))
-    return DataRequest(
-        options["languages"], train, valid, test, options["vocab_size"], vocabulary, options["keep"]
-    )
+    names = ("languages", "train", "valid", "test", "vocab_size", "keep", "encoding")
+    return api.data_request(**{name: options[name] for name in names}, vocab_from=vocab_from)
 
 
 def train_request(options: dict[str, Any], data: Path) -> "TrainRequest":
-    overrides = parse_overrides(options["assignments"])
-    if options["steps"] or options["minutes"]:  # they replace both of the recipe's bounds
-        for bound in ("steps", "minutes"):
-            overrides[f"train.{bound}"] = options[bound] or overrides.get(f"train.{bound}", 0)
-    if options["seed"] is not None:
-        overrides["train.seed"] = options["seed"]
+    settings = parse_overrides(options["assignments"])
 
     from nmt_cli.training.start import TrainRequest
 
     return TrainRequest(
         data=data,
-        output=options["output"],
-        recipe=options["recipe"],
-        overrides=overrides,
-        parent=options["parent"],
+        overrides=with_bounds(settings, options["steps"], options["minutes"], options["seed"]),
         hardware=hardware_request(options),
-        processes=options["processes"],
-        force=options["force"],
+        **{
+            name: options[name]
+            for name in ("output", "recipe", "parent", "processes", "force", "tensorboard")
+        },
     )

@@ -2,20 +2,22 @@ import json
 import os
 import stat
 import sys
-from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, suggest_next
-from nmt_cli.config import MAX_BEAM_SIZE, MAX_POSITIONS, DecodeConfig
+from nmt_cli.config import MAX_BEAM_SIZE, MAX_POSITIONS
 from nmt_cli.data.text import STANDARD_STREAM, name_of, new_text_file, read_lines
-from nmt_cli.data.windows import file_windows, pipe_windows
+from nmt_cli.data.windows import file_windows, pipe_windows, smaller_windows
+from nmt_cli.errors import NmtError
 from nmt_cli.storage import check_not_among
 
-_FILE = click.Path(path_type=Path, allow_dash=True)
+if TYPE_CHECKING:
+    from nmt_cli.decoding.translator import Translation, Translator
+
 _MAX_WARNINGS = 20
 
 
@@ -24,19 +26,17 @@ _MAX_WARNINGS = 20
         "translate model -i news.en -o news.de", "translate model --beam-size 1 < news.en"
     )
 )
-@click.argument("model", type=options.PATH)
+@click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
 @click.option(
     "-i",
     "--input",
     "source",
-    type=_FILE,
+    type=options.FILE,
     default="-",
     metavar="FILE",
     help="[default: standard input]",
 )
-@click.option(
-    "-o", "--output", type=_FILE, default="-", metavar="FILE", help="[default: standard output]"
-)
+@options.output_file
 @click.option(
     "--beam-size",
     type=click.IntRange(1, MAX_BEAM_SIZE),
@@ -73,55 +73,64 @@ _MAX_WARNINGS = 20
     help="The most sentences at once.  [default: by a token budget]",
 )
 @click.option(
+    "--glossary",
+    type=options.PATH,
+    metavar="FILE",
+    help="On each line a source term, a tab, and the term to write for it.",
+)
+@click.option(
     "--raw", is_flag=True, help="The model alone, with no handling of the text around it."
 )
+@click.option(
+    "--n-best",
+    type=click.IntRange(1, MAX_BEAM_SIZE),
+    metavar="N",
+    help="Print N translations of each line, after its number and their score.",
+)
+@click.option("--align", is_flag=True, help="Print word alignments (0-0 1-2 ...) before the text.")
+@click.option("--sample", is_flag=True, help="Draw each piece at random, in place of the search.")
+@click.option(
+    "--temperature",
+    type=click.FloatRange(0.01, 100),
+    metavar="T",
+    help="Lower keeps samples nearer the best.  [default: 1]",
+)
+@click.option("--top-k", type=options.COUNT, metavar="K", help="Sample among the K best pieces.")
+@click.option(
+    "--top-p",
+    type=click.FloatRange(1e-6, 1),
+    metavar="P",
+    help="Sample among the best pieces that add up to P.",
+)
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Of samples.  [default: 1]")
 @options.hardware("int8")
 @click.option(
     "--cuda-graphs", is_flag=True, help="Replay each step as a CUDA graph (experimental)."
 )
 @options.encoding
 @options.as_json
-def translate(model: Path, source: Path, output: Path, **given: Any) -> None:
+def translate(models: tuple[Path, ...], source: Path, output: Path, **given: Any) -> None:
     """Translate text, line for line.
 
     MODEL is a model folder, a checkpoint, or a run, which stands for its best model. Its recipe's
-    decode settings replace the defaults shown here.
+    decode settings replace the defaults shown here. Several models make an ensemble.
     """
     is_file = _check_streams(source, output)
-    hardware = options.hardware_request(given)
-
-    from nmt_cli.checkpoint.model_folder import MODEL_FILES, Model
-    from nmt_cli.checkpoint.run_folder import find_model
-    from nmt_cli.decoding.translator import Translator
-    from nmt_cli.devices import choose_device
-
     reporter = ConsoleReporter(bars=is_file or output != STANDARD_STREAM)
-    folder = find_model(model, reporter)
-    check_not_among(output, [folder / name for name in MODEL_FILES])
-    loaded = Model.load(folder)
-    chosen = {key.name: given[key.name] for key in fields(DecodeConfig)}
-    config = replace(
-        loaded.decode, **{key: chosen[key] for key in chosen if chosen[key] is not None}
-    )
-    device = choose_device(hardware.device)
-    translator = Translator(loaded, device, hardware.precision, given["cuda_graphs"], reporter)
+    translator, chosen = _prepare(models, output, given, reporter)
     if source == STANDARD_STREAM and sys.stdin.isatty():
-        reporter.note(f"Type {loaded.languages.source} text, a line at a time. Ctrl-D ends.")
+        reporter.note(f"Type {translator.languages.source} text, a line at a time. Ctrl-D ends.")
 
     windows = (file_windows if is_file else pipe_windows)(read_lines(source, given["encoding"]))
+    render = _as_json if given["as_json"] else _as_text
     number = warnings = 0
     with new_text_file(output) as file:
-        for window in windows:
-            for result in translator.translate(window, config, given["batch_size"], given["raw"]):
+        for window in smaller_windows(windows, given["n_best"] or 1):
+            for result in translator.translate_in_detail(window, first_line=number, **chosen):
                 number += 1
                 if result.warning and (warnings := warnings + 1) <= _MAX_WARNINGS:
                     reporter.warn(f"{name_of(source)}, line {number:,}: {result.warning}.")
-                line = (
-                    json.dumps(vars(result), ensure_ascii=False)
-                    if given["as_json"]
-                    else result.text
-                )
-                file.write(line + "\n")
+                file.write(render(result, number) + "\n")
             file.flush()
             if not file.isatty():
                 reporter.progress("Translating", number, None)
@@ -129,8 +138,51 @@ def translate(model: Path, source: Path, output: Path, **given: Any) -> None:
     if warnings > _MAX_WARNINGS:
         reporter.warn(f"{warnings:,} lines had a warning. --json shows each.")
     if output != STANDARD_STREAM:
-        reporter.note(f"Translated {number:,} lines into {output}.")
-        suggest_next("score", output, "-r", "REFERENCE", "-l", loaded.languages)
+        reporter.note(f"Translated {number:,} line{'s' * (number != 1)} into {output}.")
+        if not (given["as_json"] or given["n_best"] or given["align"]):
+            suggest_next("score", output, "-r", "REFERENCE", "-l", translator.languages)
+
+
+def _prepare(
+    paths: tuple[Path, ...], output: Path, given: dict[str, Any], reporter: ConsoleReporter
+) -> tuple["Translator", dict[str, Any]]:
+    """The translator, and the options for it."""
+    hardware = options.hardware_request(given)
+
+    from nmt_cli.decoding.options import Options, search_for
+    from nmt_cli.decoding.text.glossary import Glossary
+    from nmt_cli.decoding.translator import Translator, load_models, model_files
+    from nmt_cli.devices import choose_device
+
+    check_not_among(output, [*model_files(paths), *filter(None, [given["glossary"]])])
+    models = load_models(paths, reporter)
+    chosen = {key: given[key] for key in Options.__annotations__ if given.get(key) is not None}
+    try:
+        search_for(chosen, models[0].decode)
+    except NmtError as error:
+        raise click.UsageError(str(error)) from None
+    if path := given["glossary"]:
+        chosen["glossary"] = Glossary.read(path, models[0].languages, given["encoding"], reporter)
+    device = choose_device(hardware.device)
+    return Translator(models, device, hardware.precision, given["cuda_graphs"], reporter), chosen
+
+
+def _as_json(result: "Translation", _: int) -> str:
+    def fields(each: "Translation") -> dict[str, Any]:
+        return {k: value for k, value in vars(each).items() if value is not None or k == "warning"}
+
+    return json.dumps(result, ensure_ascii=False, default=fields)
+
+
+def _as_text(result: "Translation", number: int) -> str:
+    """The text comes last, since it may hold tabs itself."""
+    rows = []
+    for each in result.n_best or [result]:
+        columns = [str(number), f"{each.score:.4f}"] if result.n_best else []
+        if each.alignment is not None:
+            columns.append(" ".join(f"{source}-{target}" for source, target in each.alignment))
+        rows.append("\t".join([*columns, each.text]))
+    return "\n".join(rows)
 
 
 def _check_streams(source: Path, output: Path) -> bool:

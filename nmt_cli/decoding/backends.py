@@ -1,6 +1,5 @@
 """Which code runs the model on this machine."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import torch
@@ -8,8 +7,7 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.int8_backend import Int8Backend
-from nmt_cli.decoding.search import Stepper
-from nmt_cli.decoding.torch_backend import TorchBackend
+from nmt_cli.decoding.torch_backend import Banned, OpenStepper, Sources, TorchBackend
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.errors import NmtError
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
@@ -23,8 +21,8 @@ class Backend(Protocol):
     def share_threads(self, ways: int) -> None:
         """Gives the calling thread's batches this fraction of the CPU threads."""
 
-    def start(self, sources: Sequence[Sequence[int]], beam_size: int, steps: int) -> Stepper:
-        """Encodes a batch, whose sentences end in EOS, for at most `steps` steps."""
+    def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
+        """Encodes a batch for at most `steps` steps, in which `banned` are never candidates."""
 
 
 def make_backend(
@@ -34,24 +32,21 @@ def make_backend(
         raise NmtError(f"--cuda-graphs needs a CUDA device, not {device}.")
     if precision in ("auto", "int8"):
         if not (obstacle := _obstacle_to_int8(device)):
-            transformer = model.transformer().to(device)
-            return Int8Backend(transformer, model.vocabulary.banned, usable_kernels()[0])
+            return Int8Backend(model.transformer(), usable_kernels()[0])
         if precision == "int8":
-            reporter.warn(f"Translating in {_best_float(device)}, not int8: {obstacle}.")
-        precision = _best_float(device)
+            reporter.warn(f"Translating in {best_float(device)}, not int8: {obstacle}.")
+        precision = best_float(device)
     if device.index is not None and device.type == "cuda":
         torch.cuda.set_device(device)
     transformer = model.transformer().to(device, DTYPES[precision])
-    return (FixedShapeBackend if cuda_graphs else TorchBackend)(
-        transformer, model.vocabulary.banned
-    )
+    return (FixedShapeBackend if cuda_graphs else TorchBackend)(transformer)
 
 
 def describe_default() -> str:
     """The path that --device auto and --precision auto take here."""
     device = choose_device("auto")
     if obstacle := _obstacle_to_int8(device):
-        return f"{_best_float(device)} on {device} through torch ({obstacle})"
+        return f"{best_float(device)} on {device} through torch ({obstacle})"
     return f"int8 on cpu through the {usable_kernels()[0].instruction_set} kernels"
 
 
@@ -63,5 +58,5 @@ def _obstacle_to_int8(device: torch.device) -> str | None:
     return None
 
 
-def _best_float(device: torch.device) -> str:
+def best_float(device: torch.device) -> str:
     return fastest_float(device) if device.type == "cuda" else "fp32"

@@ -1,7 +1,7 @@
 """A decoding step whose shapes and buffers never change, so that CUDA can replay it as a graph."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,12 +9,20 @@ import torch
 from torch import Tensor
 
 from nmt_cli.config import MAX_POSITIONS
-from nmt_cli.decoding.search import Candidates, Stepper
-from nmt_cli.decoding.torch_backend import TorchBackend, pad_sentences
+from nmt_cli.decoding.search import Candidates
+from nmt_cli.decoding.torch_backend import (
+    Banned,
+    OpenStepper,
+    Sources,
+    TorchBackend,
+    best_candidates,
+    output_log_probs,
+    pad_sentences,
+)
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, KeysValues, padded
 
-Step = Callable[[], tuple[Tensor, Tensor]]
+Step = Callable[[], tuple[Tensor, ...]]
 
 _SHAPES_KEPT = 2  # batches come sorted by length, and each shape owns a cache
 
@@ -22,16 +30,16 @@ _SHAPES_KEPT = 2  # batches come sorted by length, and each shape owns a cache
 class FixedShapeBackend(TorchBackend):
     """Rounds each batch up to one of few shapes. Use it from one thread, as graphs require."""
 
-    def __init__(self, model: Transformer, banned: Sequence[int]) -> None:
-        super().__init__(model, banned)
-        self._steppers: OrderedDict[tuple[int, ...], FixedShapeStepper] = OrderedDict()
+    def __init__(self, model: Transformer) -> None:
+        super().__init__(model)
+        self._steppers: OrderedDict[tuple, FixedShapeStepper] = OrderedDict()
 
-    def start(self, sources: Sequence[Sequence[int]], beam_size: int, steps: int) -> Stepper:
+    def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
         sentences, width = (
             _bucket(len(sources)),
             min(_bucket(max(map(len, sources))), MAX_POSITIONS),
         )
-        shape = sentences, width, beam_size, _bucket(steps)
+        shape = sentences, width, beam_size, _bucket(steps), banned
         if shape not in self._steppers:
             if len(self._steppers) == _SHAPES_KEPT:
                 self._steppers.popitem(last=False)
@@ -52,9 +60,15 @@ class FixedShapeStepper:
     """As `TorchStepper`, but every step spans the whole cache, and finished sentences stay."""
 
     def __init__(
-        self, backend: TorchBackend, sentences: int, width: int, beam_size: int, steps: int
+        self,
+        backend: TorchBackend,
+        sentences: int,
+        width: int,
+        beam_size: int,
+        steps: int,
+        banned: Banned,
     ) -> None:
-        self.backend, self.beam_size = backend, beam_size
+        self.backend, self.beam_size, self.banned = backend, beam_size, banned
         zeros = partial(torch.zeros, device=backend.device)
         self.source = backend.new_cache(sentences, width)
         self.cache = backend.new_cache(sentences, steps * beam_size)
@@ -81,8 +95,8 @@ class FixedShapeStepper:
         self.position.zero_()
         self.open_rows = np.arange(count)
 
-    def advance(self) -> tuple[Tensor, Tensor]:
-        """Reorders and steps, with nothing read back to the host."""
+    def advance(self) -> tuple[Tensor, ...]:
+        """Reorders and steps, with nothing read back: the distribution, and its candidates."""
         pieces, parents = self.inputs
         slots = self.position * self.beam_size + torch.arange(self.beam_size, device=pieces.device)
         self.ancestry.copy_(self.ancestry.gather(1, parents.unsqueeze(2).expand_as(self.ancestry)))
@@ -91,12 +105,19 @@ class FixedShapeStepper:
         to_source = padded(self.source_visible)
         hidden = self.backend.model.decode(pieces, self.position, self.source, to_target, to_source)
         self.position += 1
-        return self.backend.candidates(hidden, self.beam_size)
+        log_probs = output_log_probs(self.backend.model, hidden)
+        return log_probs, *best_candidates(log_probs.clone(), self.banned, self.beam_size)
 
     def step(self, pieces: np.ndarray) -> Candidates:
+        return Candidates(*(each.cpu().numpy()[self.open_rows] for each in self._feed(pieces)[1:]))
+
+    def log_probs(self, pieces: np.ndarray) -> Tensor:
+        return self._feed(pieces)[0][self.open_rows]
+
+    def _feed(self, pieces: np.ndarray) -> tuple[Tensor, ...]:
         self.host_inputs[0, self.open_rows] = pieces
         self.inputs.copy_(torch.from_numpy(self.host_inputs))
-        return Candidates(*(tensor.cpu().numpy()[self.open_rows] for tensor in self.run()))
+        return self.run()
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         self.open_rows = self.open_rows[sentences]
@@ -120,7 +141,7 @@ def _capture(step: Step) -> Step:
     with torch.cuda.graph(graph):
         outputs = step()
 
-    def replay() -> tuple[Tensor, Tensor]:
+    def replay() -> tuple[Tensor, ...]:
         graph.replay()
         return outputs
 

@@ -1,8 +1,7 @@
 """Decoding through the compiled kernels, on flat [tokens, d_model] rows with no padding."""
 
 import threading
-from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -11,7 +10,8 @@ import torch
 from torch import Tensor
 
 from nmt_cli.config import EOS, PAD
-from nmt_cli.decoding.search import Candidates, Stepper
+from nmt_cli.decoding.search import Candidates
+from nmt_cli.decoding.torch_backend import Banned, OpenStepper, Sources
 from nmt_cli.kernels import Kernels
 from nmt_cli.kernels.translation.int8 import Int8Linear, swap_in_int8
 from nmt_cli.kernels.translation.slots import Sight, Slots
@@ -21,11 +21,11 @@ _CACHE_BYTES = 256 << 20
 
 
 class Int8Backend:
-    def __init__(self, model: Transformer, banned: Sequence[int], kernels: Kernels) -> None:
+    def __init__(self, model: Transformer, kernels: Kernels) -> None:
         swap_in_int8(model, kernels)
         self.model, self.kernels = model, kernels
-        self.output = Int8Linear(kernels, model.embedding.weight)
-        self.allowed = self.output.all_but([*banned, EOS])
+        self.output = Int8Linear(kernels, model.embedding.weight, model.embedding.output_bias)
+        self.allowed = cache(lambda banned: self.output.all_but([*banned, EOS]))
         slot_bytes = 2 * model.config.heads * (model.config.d_k + model.config.d_v)
         self.slots_per_batch = min(1 << 16, _CACHE_BYTES // (slot_bytes * len(model.decoder)))
         self._spare = threading.local()
@@ -46,17 +46,17 @@ class Int8Backend:
         slots.used = 0
         return slots
 
-    def start(self, sources: Sequence[Sequence[int]], beam_size: int, steps: int) -> Stepper:
-        return _Int8Stepper(self, sources, beam_size, steps)
+    def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
+        return _Int8Stepper(self, sources, beam_size, steps, banned)
 
 
 class _Int8Stepper:
     """`ancestry` lists each hypothesis's slots, so a reorder moves only their numbers."""
 
     def __init__(
-        self, backend: Int8Backend, sources: Sequence[Sequence[int]], beam_size: int, steps: int
+        self, backend: Int8Backend, sources: Sources, beam_size: int, steps: int, banned: Banned
     ) -> None:
-        self.backend, self.beam_size = backend, beam_size
+        self.backend, self.beam_size, self.allowed = backend, beam_size, backend.allowed(banned)
         model = backend.model
         self.lengths = np.array([len(source) for source in sources])
         self.starts = self.lengths.cumsum() - self.lengths
@@ -81,7 +81,21 @@ class _Int8Stepper:
         self.ancestry = np.empty((len(sources), beam_size, 0), np.int32)
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        live = pieces != PAD  # empty places in a beam cost nothing
+        live, shape = pieces != PAD, (*pieces.shape, self.beam_size + 1)
+        log_probs, best = np.zeros(shape, np.float32), np.zeros(shape, np.int64)
+        log_probs[live], best[live] = self.backend.output.candidates(
+            self._hidden(pieces, live), self.allowed, EOS, self.beam_size
+        )
+        return Candidates(log_probs, best)
+
+    def log_probs(self, pieces: np.ndarray) -> Tensor:
+        live, output = pieces != PAD, self.backend.output
+        log_probs = torch.zeros(*pieces.shape, output.outputs)
+        log_probs[torch.from_numpy(live)] = output(self._hidden(pieces, live)).log_softmax(-1)
+        return log_probs
+
+    def _hidden(self, pieces: np.ndarray, live: np.ndarray) -> Tensor:
+        """Of the live hypotheses only: empty places in a beam cost nothing."""
         rows, position = np.arange(live.sum()), self.ancestry.shape[2]
         self.ancestry = np.concatenate(
             [self.ancestry, np.zeros((*live.shape, 1), np.int32)], axis=2
@@ -89,19 +103,13 @@ class _Int8Stepper:
         self.ancestry[live, position] = self.cache[0].used + rows
         own_past = Sight(1, np.flatnonzero(live) * (position + 1), position + 1, self.ancestry)
         own_source = self._sight_of_source(live.sum(axis=1))
-        hidden = self.backend.model.decode(
+        return self.backend.model.decode(
             torch.from_numpy(pieces[live]),
             torch.full((1,), position),
             self.source,
             [partial(_append_and_attend, slots, own_past) for slots in self.cache],
             partial(_attend_to_stored, own_source),
         )
-        shape, backend = (*live.shape, self.beam_size + 1), self.backend
-        log_probs, best = np.zeros(shape, np.float32), np.zeros(shape, np.int64)
-        log_probs[live], best[live] = backend.output.candidates(
-            hidden, backend.allowed, EOS, self.beam_size
-        )
-        return Candidates(log_probs, best)
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         self.starts, self.lengths = self.starts[sentences], self.lengths[sentences]

@@ -1,5 +1,6 @@
 """Beam search (section 6.1). Each sentence stops by itself, so its batch does not matter."""
 
+from bisect import insort
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -45,13 +46,15 @@ def length_limit(source_length: int, config: DecodeConfig) -> int:
     return config.max_length or max(usual, config.min_length)
 
 
-def beam_search(stepper: Stepper, limits: np.ndarray, config: DecodeConfig) -> list[Hypothesis]:
-    """The best translation of each sentence, with at most `limits` pieces.
+def beam_search(
+    stepper: Stepper, limits: np.ndarray, config: DecodeConfig, n_best: int = 1
+) -> list[list[Hypothesis]]:
+    """The `n_best` translations of each sentence, best first, with at most `limits` pieces.
 
     A hypothesis that ends holds its place in the beam for that step, so a beam of one is greedy.
     """
-    best_pieces: list[list[int]] = [[] for _ in limits]
-    best_scores = np.full(len(limits), -np.inf)
+    found: list[list[Hypothesis]] = [[] for _ in limits]
+    to_beat = np.full(len(limits), -np.inf)  # the score of the nth best
     sentences = np.arange(len(limits))  # those that are still open
     log_probs = np.full((len(limits), config.beam_size), -np.inf, np.float32)
     history = np.full((len(limits), config.beam_size, 1), PAD)  # BOS, and then the pieces
@@ -64,17 +67,21 @@ def beam_search(stepper: Stepper, limits: np.ndarray, config: DecodeConfig) -> l
             totals[:, :, -1] = -np.inf
         log_probs, pieces, parents = _best_of(totals, candidates.pieces, config.beam_size)
 
-        rows = np.arange(len(sentences))
-        ended = np.where(pieces == EOS, log_probs, -np.inf)
-        first = ended.argmax(axis=1)
-        scores = ended[rows, first] / length_penalty(length + 1, config)
-        for row in np.flatnonzero(scores > best_scores[sentences]):
-            best_scores[sentences[row]] = scores[row]
-            best_pieces[sentences[row]] = history[row, parents[row, first[row]], 1:].tolist()
+        scores = log_probs / length_penalty(length + 1, config)
+        ended = (pieces == EOS) & (scores > to_beat[sentences, None])
+        for row, place in np.argwhere(ended).tolist():
+            best = found[sentences[row]]
+            new = Hypothesis(
+                history[row, parents[row, place], 1:].tolist(), scores.item(row, place)
+            )
+            insort(best, new, key=lambda hypothesis: -hypothesis.score)
+            del best[n_best:]
+            if len(best) == n_best:
+                to_beat[sentences[row]] = best[-1].score
 
         # Log-probabilities only fall, so a hypothesis cannot score more than this at any length.
         bounds = log_probs / length_penalty(limits[sentences, None] + 1, config)
-        hopeful = (pieces != EOS) & (bounds > best_scores[sentences, None])
+        hopeful = (pieces != EOS) & (bounds > to_beat[sentences, None])
         log_probs[~hopeful], pieces[~hopeful] = -np.inf, PAD
         rows = np.flatnonzero(hopeful.any(axis=1))
         if not len(rows):
@@ -82,7 +89,7 @@ def beam_search(stepper: Stepper, limits: np.ndarray, config: DecodeConfig) -> l
         sentences, log_probs, parents = sentences[rows], log_probs[rows], parents[rows]
         history = np.concatenate([history[rows[:, None], parents], pieces[rows, :, None]], axis=2)
         stepper.reorder(rows, parents)
-    return list(map(Hypothesis, best_pieces, best_scores.tolist()))
+    return found
 
 
 def _best_of(

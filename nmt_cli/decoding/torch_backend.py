@@ -1,7 +1,8 @@
 """Decoding in plain torch, on any device: the reference for the faster back ends."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -14,21 +15,48 @@ from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, KeysValues, padded
 from nmt_cli.model.transformer import positions_of
 
+Sources = Sequence[Sequence[int]]  # each ends in EOS
+Banned = tuple[int, ...]
+
+
+class OpenStepper(Stepper, Protocol):
+    """One that also shows its whole distribution, which ensembles and sampling need."""
+
+    def log_probs(self, pieces: np.ndarray) -> Tensor:
+        """In place of `step`: [sentences, beam size, vocabulary], with nothing banned."""
+
+
+def output_log_probs(model: Transformer, hidden: Tensor) -> Tensor:
+    logits = linear(hidden, model.embedding.weight, model.embedding.output_bias)
+    return logits.log_softmax(-1, dtype=torch.float32)
+
+
+@lru_cache(None)  # a CUDA graph keeps pointing at these
+def banned_on(device: torch.device, banned: Banned) -> Tensor:
+    return torch.tensor(banned, device=device)
+
+
+def best_candidates(log_probs: Tensor, banned: Banned, count: int) -> tuple[Tensor, Tensor]:
+    """The fields of `Candidates`, still on the device. Overwrites `log_probs`."""
+    ending = log_probs[..., EOS : EOS + 1].clone()
+    log_probs.index_fill_(-1, banned_on(log_probs.device, (*banned, EOS)), -torch.inf)
+    best, pieces = log_probs.topk(min(count, log_probs.shape[-1]), sorted=False)
+    return torch.cat([best, ending], dim=-1), pad(pieces, (0, 1), value=EOS)
+
 
 class TorchBackend:
-    def __init__(self, model: Transformer, banned: Sequence[int]) -> None:
+    def __init__(self, model: Transformer) -> None:
         self.model = model
         self.device = model.embedding.weight.device
-        self.not_candidates = torch.tensor([*banned, EOS], device=self.device)
         self.slots_per_batch = 1 << (15 if self.device.type == "cpu" else 18)
         self.parallel_batches = 1
 
     def share_threads(self, ways: int) -> None:
         """There is nothing to share: torch spreads the one batch over all threads."""
 
-    def start(self, sources: Sequence[Sequence[int]], beam_size: int, steps: int) -> Stepper:
+    def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
         source = pad_sentences(sources, len(sources), max(map(len, sources)))
-        return TorchStepper(self, source.to(self.device), beam_size, steps)
+        return TorchStepper(self, source.to(self.device), beam_size, steps, banned)
 
     def encode(self, source: Tensor) -> tuple[list[KeysValues], Tensor]:
         """What the decoder attends to, and where that is not padding."""
@@ -42,14 +70,6 @@ class TorchBackend:
         shapes = [(sentences, slots, config.heads, d) for d in (config.d_k, config.d_v)]
         return [KeysValues(*map(like.new_empty, shapes)) for _ in self.model.decoder]
 
-    def candidates(self, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The fields of `Candidates`, still on the device."""
-        log_probs = linear(hidden, self.model.embedding.weight).log_softmax(-1, dtype=torch.float32)
-        ending = log_probs[..., EOS : EOS + 1].clone()
-        log_probs.index_fill_(-1, self.not_candidates, -torch.inf)
-        best, pieces = log_probs.topk(min(count, log_probs.shape[-1]), sorted=False)
-        return torch.cat([best, ending], dim=-1), pad(pieces, (0, 1), value=EOS)
-
 
 class TorchStepper:
     """Hypothesis b writes step t to slot t × beam + b of its sentence's cache, where it stays.
@@ -57,8 +77,10 @@ class TorchStepper:
     A reorder moves only `ancestry`, which says which of the slots each hypothesis descends from.
     """
 
-    def __init__(self, backend: TorchBackend, source: Tensor, beam_size: int, steps: int) -> None:
-        self.backend, self.beam_size = backend, beam_size
+    def __init__(
+        self, backend: TorchBackend, source: Tensor, beam_size: int, steps: int, banned: Banned
+    ) -> None:
+        self.backend, self.beam_size, self.banned = backend, beam_size, banned
         self.source, self.source_visible = backend.encode(source)
         self.cache = backend.new_cache(len(source), steps * beam_size)
         self.ancestry = source.new_zeros((len(source), beam_size, 0), dtype=torch.bool)
@@ -66,17 +88,22 @@ class TorchStepper:
         self.open_rows = np.arange(len(source))  # rows of finished sentences linger a while
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        found = self.advance(self._for_all_rows(pieces))
+        found = best_candidates(
+            self.advance(self._for_all_rows(pieces)), self.banned, self.beam_size
+        )
         return Candidates(*(tensor.cpu().numpy()[self.open_rows] for tensor in found))
 
-    def advance(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
+    def log_probs(self, pieces: np.ndarray) -> Tensor:
+        return self.advance(self._for_all_rows(pieces))[self.open_rows]
+
+    def advance(self, pieces: Tensor) -> Tensor:
         """The part of a step that runs on the device."""
         position = pieces.new_full((1,), self.ancestry.shape[2] // self.beam_size)
         self.ancestry = torch.cat([self.ancestry, self.own_slot.expand(len(pieces), -1, -1)], dim=2)
         to_target = [partial(self._attend, cache, padded(self.ancestry)) for cache in self.cache]
         to_source = padded(self.source_visible)  # a beam is several queries of one sentence
         hidden = self.backend.model.decode(pieces, position, self.source, to_target, to_source)
-        return self.backend.candidates(hidden, self.beam_size)
+        return output_log_probs(self.backend.model, hidden)
 
     def _attend(self, cache: KeysValues, attend: Attend, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         keys, values = (stored[:, : self.ancestry.shape[2]] for stored in cache)

@@ -1,122 +1,161 @@
 """From lines of text to their translations, in order."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress, islice
+from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import torch
 
-from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import EOS, DecodeConfig
-from nmt_cli.decoding.backends import make_backend
-from nmt_cli.decoding.search import Hypothesis, beam_search, length_limit
-from nmt_cli.decoding.segments import Line, split_lines
-from nmt_cli.devices import is_out_of_memory, suitable_attention
-from nmt_cli.errors import NmtError
+from nmt_cli.checkpoint.model_folder import MODEL_FILES, Model
+from nmt_cli.checkpoint.run_folder import find_model
+from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.data.text import checked_lines
+from nmt_cli.decoding.alignment import Links, align
+from nmt_cli.decoding.backends import best_float, make_backend
+from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.ensemble import Ensemble
+from nmt_cli.decoding.forced import ForcedPass
+from nmt_cli.decoding.lines import Joined, Lines, choices
+from nmt_cli.decoding.options import Options, search_for
+from nmt_cli.decoding.raw import translate_raw
+from nmt_cli.decoding.search import length_penalty
+from nmt_cli.decoding.sentences import SentenceTranslator
+from nmt_cli.decoding.text.glossary import Glossary
+from nmt_cli.devices import DTYPES, check_precision, choose_device
+from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.reporting import SILENT, Reporter
-
-_LEAST_PER_WORKER = 32  # sentences
+from nmt_cli.storage import PathLike, one_or_several
 
 
 @dataclass(frozen=True)
 class Translation:
     text: str
-    score: float  # summed over the line's segments; 0 if the model was not needed
+    score: float  # log-probability over the length penalty, summed over the line's sentences
     warning: str | None = None
+    alignment: Links | None = None  # with `align`
+    n_best: tuple["Translation", ...] | None = None  # with `n_best`; the first is this one
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    log_prob: float
+    pieces: int  # with the end token
+    score: float  # as a translation's
 
 
 class Translator:
+    """A model, or an ensemble, that is ready to translate. Threads may share one."""
+
     def __init__(
         self,
-        model: Model,
+        models: Sequence[Model],
         device: torch.device,
         precision: str = "auto",
         cuda_graphs: bool = False,
         reporter: Reporter = SILENT,
     ) -> None:
-        self.vocabulary, self.device = model.vocabulary, device
-        self.defaults = model.decode
-        self.backend = make_backend(model, device, precision, cuda_graphs, reporter)
-        self._pool = ThreadPoolExecutor(self.backend.parallel_batches)
-
-    def translate(
-        self,
-        lines: Sequence[str],
-        config: DecodeConfig | None = None,
-        batch_size: int | None = None,
-        raw: bool = False,
-    ) -> list[Translation]:
-        config = config or self.defaults
-        split = split_lines(list(lines), self.vocabulary, raw)
-        sources = [segment for line in split for segment in line.segments]
-        found = iter(self.search(sources, config, batch_size))
-        return [self._join(line, list(islice(found, len(line.segments))), config) for line in split]
-
-    def search(
-        self, sources: Sequence[list[int]], config: DecodeConfig, batch_size: int | None = None
-    ) -> list[Hypothesis]:
-        """The best hypothesis for each source, all in piece ids without EOS."""
-        workers = self.backend.parallel_batches
-        # Small batches wait for memory or for Python, and do better one by one with all threads.
-        if min(batch_size or len(sources), len(sources) // workers) < _LEAST_PER_WORKER:
-            workers = 1
-        if workers > 1:
-            batch_size = min(batch_size or len(sources), -(-len(sources) // (2 * workers)))
-        batches = list(self._batches(sources, config, batch_size))
-
-        def search_batch(batch: list[int]) -> list[Hypothesis]:
-            self.backend.share_threads(workers)
-            return self._search_batch([sources[index] for index in batch], config)
-
-        results = (self._pool.map if workers > 1 else map)(search_batch, batches)
-        found = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
-        return [found[index] for index in range(len(sources))]
-
-    def _batches(
-        self, sources: Sequence[list[int]], config: DecodeConfig, batch_size: int | None
-    ) -> Iterator[list[int]]:
-        """Longest first, each within the back end's budget."""
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        start = 0
-        while start < len(order):
-            longest = len(sources[order[start]])
-            slots = max(longest, config.beam_size * (length_limit(longest, config) + 1))
-            count = min(max(1, self.backend.slots_per_batch // slots), batch_size or len(order))
-            yield order[start : start + count]
-            start += count
-
-    @torch.inference_mode()
-    def _search_batch(self, sources: list[list[int]], config: DecodeConfig) -> list[Hypothesis]:
-        limits = np.array([length_limit(len(source), config) for source in sources])
-        ended, steps = [[*source, EOS] for source in sources], int(limits.max()) + 1
-        try:
-            with suitable_attention(self.device, training=False):
-                found = beam_search(
-                    self.backend.start(ended, config.beam_size, steps), limits, config
-                )
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-        else:
-            if not all(np.isfinite(hypothesis.score) for hypothesis in found):
-                raise NmtError("The model's scores are not finite. Try --precision fp32.")
-            return found
-        # Out here, the exception no longer holds on to the failed batch's memory.
-        if len(sources) == 1:
-            raise NmtError("One sentence does not fit in memory. Try a smaller --beam-size.")
-        half = len(sources) // 2
-        return self._search_batch(sources[:half], config) + self._search_batch(
-            sources[half:], config
+        check_precision(precision, "int8")
+        model, self._vocabulary = models[0], models[0].vocabulary
+        self.languages, self._defaults = model.languages, model.decode
+        backends = [make_backend(m, device, precision, cuda_graphs, reporter) for m in models]
+        backend = backends[0] if len(models) == 1 else Ensemble(backends)
+        self._engine = Engine(backend, self._vocabulary, device)
+        dtype = DTYPES[precision if precision in DTYPES else best_float(device)]
+        self._forced, self._lines = ForcedPass(models, device, dtype), Lines(model)
+        carries_spans = all(each.experience.carries_spans for each in models)
+        self._sentences = SentenceTranslator(
+            self._engine, self._forced, self._vocabulary, carries_spans
         )
 
-    def _join(self, line: Line, found: list[Hypothesis], config: DecodeConfig) -> Translation:
-        texts = [self.vocabulary.decode(hypothesis.pieces) for hypothesis in found]
-        warning = None
-        if len(found) > 1:
-            warning = f"too long for the model, so it was translated in {len(found)} parts"
-        elif found and len(found[0].pieces) == length_limit(len(line.segments[0]), config):
-            warning = "the translation reached the length limit, and may be cut short"
-        score = sum((hypothesis.score for hypothesis in found), 0.0)
-        return Translation(line.copied or " ".join(filter(None, texts)), score, warning)
+    @staticmethod
+    @as_own_errors()
+    def load(
+        model: PathLike | Sequence[PathLike], device: str = "auto", precision: str = "auto"
+    ) -> "Translator":
+        """`model` is a model folder, a checkpoint or a run; several make an ensemble."""
+        models = load_models(list(map(Path, one_or_several(model))))
+        return Translator(models, choose_device(device), precision)
+
+    def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
+        """One translation for each line."""
+        return [each.text for each in self.translate_in_detail(lines, **options)]
+
+    def translate_in_detail(
+        self, lines: Iterable[str], **options: Unpack[Options]
+    ) -> list[Translation]:
+        """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
+        search, first_line = search_for(options, self._defaults), options.get("first_line", 0)
+        lines = checked_lines(lines, first_line)
+        if options.get("raw"):
+            found = translate_raw(lines, first_line, self._engine, self._vocabulary, search)
+        else:
+            found = self._translate(lines, first_line, search, options.get("glossary"))
+        links: Iterable[Links | None] = [None] * sum(map(len, found))
+        if options.get("align"):
+            pairs = [(line, each) for line, all in zip(lines, found, strict=True) for each in all]
+            links = align(pairs, self._forced, self._vocabulary)
+        flat = zip(chain.from_iterable(found), links, strict=True)
+        results = []
+        for alternatives in found:
+            best = [
+                Translation(*joined[:3], each) for joined, each in islice(flat, len(alternatives))
+            ]
+            results.append(replace(best[0], n_best=tuple(best)) if "n_best" in options else best[0])
+        return results
+
+    def rescore(
+        self, sources: Iterable[str], translations: Iterable[str]
+    ) -> list[Likelihood | None]:
+        """How likely each translation is, taken as with `raw`; None if it is too long."""
+        texts = checked_lines(sources), checked_lines(translations)
+        if len(texts[0]) != len(texts[1]):
+            raise NmtError(
+                f"There are {len(texts[0]):,} sources for {len(texts[1]):,} translations."
+            )
+        encode = self._vocabulary.encode
+        pairs = list(zip(encode(texts[0]), encode(texts[1], as_target=True), strict=True))
+        fits = [max(map(len, pair)) < MAX_POSITIONS for pair in pairs]
+        found = map(self._likelihood, self._forced.log_probs(list(compress(pairs, fits))))
+        return [next(found) if each else None for each in fits]
+
+    def _likelihood(self, log_probs: np.ndarray) -> Likelihood:
+        total, count = float(log_probs.sum()), len(log_probs)
+        return Likelihood(total, count, float(total / length_penalty(count, self._defaults)))
+
+    def _translate(
+        self, texts: list[str], first_line: int, search: Search, terms: Mapping[str, str] | None
+    ) -> list[list[Joined]]:
+        glossary = terms if isinstance(terms, Glossary | None) else Glossary(terms)
+        lines = [self._lines.split(text, n, glossary) for n, text in enumerate(texts, first_line)]
+        drafts = iter(self._sentences([s for line in lines for s in line.sources], search))
+        count, sampled = search.n_best, bool(search.sampling)
+        return [
+            [
+                self._lines.join(line, chosen)
+                for chosen in choices(list(islice(drafts, len(line.sources))), count, sampled)
+            ]
+            for line in lines
+        ]
+
+
+def model_files(paths: Sequence[Path]) -> list[Path]:
+    return [folder / name for folder in map(find_model, paths) for name in MODEL_FILES]
+
+
+def load_models(paths: Sequence[Path], reporter: Reporter = SILENT) -> list[Model]:
+    """That can make an ensemble."""
+    models = [Model.load(find_model(path, reporter)) for path in paths]
+    for path, model in zip(paths, models, strict=True):
+        if model.languages != models[0].languages:
+            raise NmtError(
+                f"{paths[0]} translates {models[0].languages}, but {path} {model.languages}."
+            )
+        if model.vocabulary.digest != models[0].vocabulary.digest:
+            raise NmtError(
+                f"{paths[0]} and {path} have different vocabularies, so they make no ensemble.\n"
+                "Train them on the same prepared data, or prepare it with --vocab-from."
+            )
+    return models

@@ -14,12 +14,12 @@ from nmt_cli.decoding.torch_backend import TorchBackend
 from nmt_cli.kernels import usable_kernels
 from tests.support import random_sources, small_model
 
-BANNED, BEAM, STEPS = [PAD, UNK, BOS, 9], 4, 7
+BANNED, BEAM, STEPS = (PAD, UNK, BOS, 9), 4, 7
 
 
 def on_cuda(backend):
-    def make(model, banned):
-        return backend(model.cuda(), banned)
+    def make(model):
+        return backend(model.cuda())
 
     needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
     return pytest.param(make, 1e-3, id=f"cuda-{backend.__name__}", marks=needs_gpu)
@@ -50,17 +50,18 @@ BACKENDS = [
             "norm": "pre",
             "activation": "gelu",
             "positions": "learned",
+            "biases": "all",
         },
     ],
     ids=["paper", "odd"],
 )
 def test_cached_steps_equal_the_full_pass_under_random_reorders(make_backend, tolerance, settings):
     model, random = small_model(**settings), np.random.default_rng(0)
-    backend = make_backend(copy.deepcopy(model), BANNED)
+    backend = make_backend(copy.deepcopy(model))
     with torch.inference_mode():
         for lengths in ([3, 6, 1, 5, 2, 4], [2, 5, 5]):  # the second meets the first one's buffers
             sources = random_sources(random, lengths)
-            stepper = backend.start(sources, BEAM, STEPS)
+            stepper = backend.start(sources, BEAM, STEPS, BANNED)
             history = np.full((len(sources), BEAM, 1), BOS)
             for _ in range(STEPS):
                 check_step(model, sources, history, stepper.step(history[:, :, -1]), tolerance)
@@ -75,7 +76,10 @@ def test_cached_steps_equal_the_full_pass_under_random_reorders(make_backend, to
 def check_step(model, sources, history, found, tolerance):
     for source, prefixes, log_probs, pieces in zip(sources, history, *found, strict=True):
         hidden = model(torch.tensor([source] * BEAM), torch.from_numpy(prefixes))[:, -1]
-        expected = (hidden @ model.embedding.weight.T).log_softmax(-1).numpy()
+        logits = torch.nn.functional.linear(
+            hidden, model.embedding.weight, model.embedding.output_bias
+        )
+        expected = logits.log_softmax(-1).numpy()
         np.testing.assert_allclose(
             log_probs, np.take_along_axis(expected, pieces, 1), atol=tolerance
         )

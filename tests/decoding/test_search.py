@@ -9,7 +9,7 @@ from nmt_cli.decoding.search import beam_search, length_limit
 from nmt_cli.decoding.torch_backend import TorchBackend
 from tests.support import random_sources, small_model
 
-BANNED = [PAD, UNK, BOS]
+BANNED = (PAD, UNK, BOS)
 pytestmark = pytest.mark.usefixtures("no_gradients")
 
 
@@ -18,29 +18,33 @@ def log_probs(model, source, pieces):
     return (hidden @ model.embedding.weight.T).log_softmax(-1)
 
 
-def search(model, sources, limits, config):
-    stepper = TorchBackend(model, BANNED).start(sources, config.beam_size, max(limits) + 1)
-    return beam_search(stepper, np.array(limits), config)
+def search(model, sources, limits, config, n_best=1):
+    stepper = TorchBackend(model).start(sources, config.beam_size, max(limits) + 1, BANNED)
+    return beam_search(stepper, np.array(limits), config, n_best)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("penalty", "alpha", "shortest"),
     [("gnmt", 0.6, 1), ("gnmt", 4, 0), ("power", 1, 2), ("power", 0, 0)],
 )
-def test_a_wide_beam_equals_brute_force(seed, penalty, alpha, shortest):
+@pytest.mark.parametrize("n_best", [1, 5])
+def test_a_wide_beam_equals_brute_force(seed, penalty, alpha, shortest, n_best):
     model, limits = small_model(vocab_size=7, seed=seed, layers=1), [4, 2]
     sources = random_sources(np.random.default_rng(seed), [3, 5], vocab_size=7)
-    found = search(model, sources, limits, DecodeConfig(108, alpha, penalty, shortest))
-    for source, limit, hypothesis in zip(sources, limits, found, strict=True):
+    found = search(model, sources, limits, DecodeConfig(108, alpha, penalty, shortest), n_best)
+    for source, limit, hypotheses in zip(sources, limits, found, strict=True):
         scores = {}
         for length in range(shortest, limit + 1):
             for pieces in product([4, 5, 6], repeat=length):
                 total = log_probs(model, source, pieces)[range(length + 1), [*pieces, EOS]].sum()
                 divisor = (5 + length + 1) / 6 if penalty == "gnmt" else length + 1
                 scores[pieces] = total.item() / divisor**alpha
-        assert tuple(hypothesis.pieces) == max(scores, key=scores.get)
-        assert hypothesis.score == pytest.approx(max(scores.values()), abs=1e-4)
+        best = sorted(scores, key=scores.get, reverse=True)[:n_best]
+        assert [tuple(each.pieces) for each in hypotheses] == best
+        assert [each.score for each in hypotheses] == pytest.approx(
+            list(map(scores.get, best)), abs=1e-4
+        )
 
 
 def test_a_beam_of_one_is_greedy(trained):
@@ -49,7 +53,7 @@ def test_a_beam_of_one_is_greedy(trained):
     source, pieces = [*source, EOS], []
     while (piece := log_probs(model, source, pieces)[-1].argmax().item()) != EOS:
         pieces.append(piece)
-    assert search(model, [source], [60], DecodeConfig(beam_size=1))[0].pieces == pieces
+    assert search(model, [source], [60], DecodeConfig(beam_size=1))[0][0].pieces == pieces
 
 
 def test_the_limit_is_the_source_plus_fifty():

@@ -1,0 +1,57 @@
+import json
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.console import ConsoleReporter
+from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.text import STANDARD_STREAM, new_text_file
+from nmt_cli.storage import check_not_among
+
+_WINDOW = 2048  # pairs
+
+
+@click.command(
+    epilog=options.example(
+        "rescore model corpus/train -o scores.txt", "rescore model news.en,output.de --json"
+    )
+)
+@click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
+@click.argument("corpus")
+@options.output_file
+@options.hardware()
+@options.encoding
+@options.as_json
+def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -> None:
+    """Print the log-probability of each given translation.
+
+    CORPUS is a prefix, two paths joined by a comma, or one file with both sides. --json adds the
+    number of pieces, and the score that the search would give.
+    """
+    hardware = options.hardware_request(given)
+
+    from nmt_cli.decoding.translator import Translator, load_models, model_files
+    from nmt_cli.devices import choose_device
+
+    reporter = ConsoleReporter(bars=output != STANDARD_STREAM)
+    loaded = load_models(models, reporter)
+    found = Corpus.find(corpus, loaded[0].languages, given["encoding"])
+    check_not_among(output, [*found.files, *model_files(models)])
+    translator = Translator(loaded, choose_device(hardware.device), hardware.precision)
+    pairs, done = found.pairs(reporter), 0
+    with new_text_file(output) as file:
+        while window := list(islice(pairs, _WINDOW)):
+            lines, sources, targets = zip(*window, strict=True)
+            for line, each in zip(lines, translator.rescore(sources, targets), strict=True):
+                if each is None:
+                    reporter.warn(f"{corpus}, line {line:,}: too long for the model to score.")
+                fields = vars(each) if each else dict.fromkeys(("log_prob", "pieces", "score"))
+                plain = f"{each.log_prob:.4f}" if each else "-inf"
+                file.write(
+                    (json.dumps({"line": line, **fields}) if given["as_json"] else plain) + "\n"
+                )
+            reporter.progress("Scoring", done := done + len(window), None)
+    reporter.progress("Scoring", done, done)

@@ -1,0 +1,121 @@
+"""What a model makes of a given translation: its probabilities, and where it looks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.config import BOS, EOS, PAD
+from nmt_cli.decoding.ensemble import log_mean
+from nmt_cli.decoding.torch_backend import output_log_probs, pad_sentences
+from nmt_cli.model import Transformer
+from nmt_cli.model.attention import Attend, padded
+from nmt_cli.model.transformer import positions_of
+
+Pair = tuple[list[int], list[int]]  # source and target, without EOS
+
+_TOKENS_AT_ONCE, _LOGITS_AT_ONCE = 2048, 1 << 22
+
+
+class AttentionMaps(NamedTuple):
+    """Each is [layers, heads, queries, keys]. The source ends in EOS; BOS starts the target."""
+
+    encoder: np.ndarray
+    decoder: np.ndarray
+    cross: np.ndarray
+
+
+class ForcedPass:
+    """The plain model on whole sentences. Of an ensemble, the first model's attention counts."""
+
+    def __init__(self, models: Sequence[Model], device: torch.device, dtype: torch.dtype) -> None:
+        self._models, self._device, self._dtype = models, device, dtype
+
+    @cached_property
+    def _transformers(self) -> list[Transformer]:
+        return [model.transformer().to(self._device, self._dtype) for model in self._models]
+
+    def log_probs(self, pairs: Sequence[Pair]) -> list[np.ndarray]:
+        """Of each piece of the target, and then of its end."""
+
+        def of_batch(source: Tensor, target: Tensor) -> Tensor:
+            fed, wanted = target[:, :-1], target[:, 1:].flatten()
+            each = [_log_probs_of(wanted, m, m(source, fed)) for m in self._transformers]
+            return log_mean(each).view_as(fed)
+
+        return [row[: len(pair[1]) + 1] for pair, row in self._each(pairs, of_batch)]
+
+    def alignments(self, pairs: Sequence[Pair]) -> list[np.ndarray]:
+        """[target pieces, source pieces]: how much each target piece owes to each source piece."""
+
+        def of_batch(source: Tensor, target: Tensor) -> Tensor:
+            cross = self._attention(source, target[:, :-1], lambda weights: weights.mean(1))[2]
+            # Layers look at a word's source while they write it, and again when they read it back.
+            writing, reading = (
+                cross[len(cross) // 2 :].mean(0),
+                cross[: -(-len(cross) // 2)].mean(0),
+            )
+            return writing[:, :-1] + reading[:, 1:]
+
+        found = [
+            weights[: len(target), : len(source)]
+            for (source, target), weights in self._each(pairs, of_batch)
+        ]
+        return [weights / (weights.sum(1, keepdims=True) + 1e-9) for weights in found]
+
+    @torch.inference_mode()
+    def attention_maps(self, pair: Pair) -> AttentionMaps:
+        source, target = self._tensors([pair])
+        maps = self._attention(source, target[:, :-1], lambda weights: weights[0])
+        return AttentionMaps(*(weights.cpu().numpy() for weights in maps))
+
+    def _attention(
+        self, source: Tensor, target: Tensor, reduce: Callable[[Tensor], Tensor]
+    ) -> list[Tensor]:
+        """As `AttentionMaps`, with `reduce` applied to [sentences, heads, queries, keys]."""
+        model = self._transformers[0]
+        kinds: list[list[Tensor]] = [[], [], []]
+
+        def recording(kind: int, visible: Tensor) -> Attend:
+            def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+                scores = torch.einsum("sqhd,skhd->shqk", queries, keys) * keys.shape[-1] ** -0.5
+                weights = scores.float().masked_fill(~visible[:, None], -torch.inf).softmax(-1)
+                kinds[kind].append(reduce(weights))
+                return padded(visible)(queries, keys, values)
+
+            return attend
+
+        real, positions = (source != PAD).unsqueeze(1), positions_of(target)
+        memory = model.encode(source, positions_of(source), recording(0, real))
+        to_target = [recording(1, (positions <= positions[:, None])[None])] * len(model.decoder)
+        model.decode(target, positions, model.project(memory), to_target, recording(2, real))
+        return [torch.stack(layers) for layers in kinds]
+
+    def _each(
+        self, pairs: Sequence[Pair], compute: Callable[[Tensor, Tensor], Tensor]
+    ) -> Iterator[tuple[Pair, np.ndarray]]:
+        """In order, each pair with its row of what `compute` makes of its batch."""
+        widths = [max(map(len, pair)) + 2 for pair in pairs]
+        order = sorted(range(len(pairs)), key=widths.__getitem__)
+        rows: dict[int, np.ndarray] = {}
+        while order:
+            batch = order[-max(1, _TOKENS_AT_ONCE // widths[order[-1]]) :]
+            del order[-len(batch) :]
+            with torch.inference_mode():
+                result = compute(*self._tensors([pairs[index] for index in batch]))
+            rows |= dict(zip(batch, result.cpu().numpy(), strict=True))
+        return ((pair, rows[index]) for index, pair in enumerate(pairs))
+
+    def _tensors(self, pairs: Sequence[Pair]) -> list[Tensor]:
+        sides = [[*source, EOS] for source, _ in pairs], [[BOS, *t, EOS] for _, t in pairs]
+        return [pad_sentences(s, len(s), max(map(len, s))).to(self._device) for s in sides]
+
+
+def _log_probs_of(wanted: Tensor, model: Transformer, hidden: Tensor) -> Tensor:
+    rows = max(64, _LOGITS_AT_ONCE // len(model.embedding.weight))
+    chunks = zip(hidden.flatten(0, 1).split(rows), wanted[:, None].split(rows), strict=True)
+    return torch.cat([output_log_probs(model, h).gather(1, pieces) for h, pieces in chunks])

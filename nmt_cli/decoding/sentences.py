@@ -1,0 +1,151 @@
+"""Translating sentences so that their spans and their glossary terms come through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.data.spans import MARK, Span, normalize_marked, spaces_last, spaces_outside
+from nmt_cli.data.vocabulary import Vocabulary
+from nmt_cli.decoding.engine import Engine, Key, Search
+from nmt_cli.decoding.forced import ForcedPass, Pair
+from nmt_cli.decoding.search import Hypothesis, length_limit
+from nmt_cli.decoding.text.glossary import Suspect, Term, missing_terms, put_in_terms
+from nmt_cli.decoding.text.marks import place_marks, spans_in_order, without_spans
+from nmt_cli.decoding.text.repetition import without_loops
+from nmt_cli.decoding.text.words import SPACED_WORD, WORD, membership
+
+AT_LIMIT = "the translation reached the length limit, and may be cut short"
+_LOOPED = "the model repeated itself, and the repeats were removed"
+
+
+@dataclass(eq=False)
+class Source:
+    """A sentence as the model gets it."""
+
+    text: str  # normalised, with marks
+    key: Key
+    marks: dict[Span, str] = field(default_factory=dict)
+    terms: list[Term] = field(default_factory=list)
+    prefix: tuple[int, ...] = ()  # a multilingual model's tag for the target language
+
+
+@dataclass
+class Draft:
+    text: str  # with the source's marks
+    score: float
+    warning: str | None = None
+
+
+class SentenceTranslator:
+    def __init__(
+        self, engine: Engine, forced: ForcedPass, vocabulary: Vocabulary, carries_spans: bool
+    ) -> None:
+        self.engine, self.forced, self.vocabulary = engine, forced, vocabulary
+        self.carries_spans = carries_spans
+
+    def __call__(self, sources: Sequence[Source], search: Search) -> list[list[Draft]]:
+        """Each source's drafts, best first. Every draft has all the marks and all the terms."""
+        marked = [source for source in sources if source.marks] if self.carries_spans else []
+        drafts = self._carry_marks(marked, search) if marked else {}
+        plain = [source for source in sources if source not in drafts]
+        drafts |= self._search(plain, [_unmarked(source.text) for source in plain], search)
+        self._place_marks([(s, draft) for s in plain if s.marks for draft in drafts[s]])
+        self._put_in_terms([(s, draft) for s in sources if s.terms for draft in drafts[s]])
+        return [drafts[source] for source in sources]
+
+    def _carry_marks(self, sources: list[Source], search: Search) -> dict[Source, list[Draft]]:
+        """For the sources whose marks the model itself gets right, in enough hypotheses."""
+        spare = search.n_best if search.sampling else search.config.beam_size
+        texts = [spaces_last(source.text) for source in sources]
+        found = self._search(sources, texts, replace(search, n_best=spare, with_marks=True))
+        sound = {
+            source: [draft for draft in drafts if spans_in_order(draft.text, source.marks)]
+            for source, drafts in found.items()
+        }
+        count = search.n_best
+        return {source: drafts[:count] for source, drafts in sound.items() if len(drafts) >= count}
+
+    def _search(
+        self, sources: list[Source], texts: list[str], search: Search
+    ) -> dict[Source, list[Draft]]:
+        encoded = list(map(_fed, sources, self.vocabulary.encode_as_is(texts)))
+        found = self.engine.search(encoded, search, [source.key for source in sources])
+        return {
+            source: [self._draft(source, pieces, each, search) for each in hypotheses]
+            for source, pieces, hypotheses in zip(sources, encoded, found, strict=True)
+        }
+
+    def _draft(self, source: Source, fed: list[int], found: Hypothesis, search: Search) -> Draft:
+        pieces, warning = without_loops(found.pieces, fed, self.vocabulary), None
+        if len(found.pieces) == length_limit(len(fed), search.config):
+            warning = AT_LIMIT
+        if len(pieces) < len(found.pieces):
+            warning = f"{warning}; {_LOOPED}" if warning else _LOOPED
+        if not source.marks:
+            return Draft(self.vocabulary.decode(pieces), found.score, warning)
+        text = spaces_outside(self.vocabulary.decode_as_is(pieces))
+        return Draft(without_spans(normalize_marked(text)), found.score, warning)
+
+    def _place_marks(self, jobs: list[tuple[Source, Draft]]) -> None:
+        pairs = [self._pair(source, _unmarked(source.text), draft.text) for source, draft in jobs]
+        for (source, draft), pair, weights in zip(
+            jobs, pairs, self.forced.alignments(pairs), strict=True
+        ):
+            ends = [len(_unmarked(source.text[: m.start()])) for m in MARK.finditer(source.text)]
+            plain, skip = _unmarked(source.text), len(source.prefix)
+            parts = membership(pair[0][skip:], plain, [*ends, len(plain)], self.vocabulary)
+            words = self._words(pair[1], draft.text)
+            by_word = words.T @ weights[:, skip:] @ parts / np.maximum(words.sum(0), 1)[:, None]
+            draft.text = place_marks(source.text, draft.text, by_word)
+
+    def _put_in_terms(self, jobs: list[tuple[Source, Draft]]) -> None:
+        """The model's word for a term is the one that grows least likely when the term is gone."""
+        cases, pairs = [], []
+        for source, draft in jobs:
+            missing, taken = missing_terms(source.terms, draft.text)
+            if missing:
+                cases.append((source, draft, missing, taken))
+                rests = [source.text[: term.start] + source.text[term.end :] for term in missing]
+                target = _unmarked(draft.text)
+                pairs += [self._pair(source, _unmarked(s), target) for s in [source.text, *rests]]
+        log_probs = zip(pairs, self.forced.log_probs(pairs), strict=True)
+        for source, draft, missing, taken in cases:
+            (_, pieces), whole = next(log_probs)
+            words = [word for word in WORD.finditer(draft.text) if not MARK.match(word[0])]
+            ends = [len(_unmarked(draft.text[: word.end()])) for word in words] or [0]
+            owners = membership(pieces, _unmarked(draft.text), ends, self.vocabulary)[
+                :, : len(words)
+            ]
+            suspects = [
+                Suspect(term, _most_words(term, source), (whole - next(log_probs)[1])[:-1] @ owners)
+                for term in missing
+            ]
+            draft.text = put_in_terms(draft.text, words, taken, suspects)
+
+    def _pair(self, source: Source, text: str, translation: str) -> Pair:
+        [pieces] = self.vocabulary.encode([text])
+        [target] = self.vocabulary.encode([translation], as_target=True)
+        return _fed(source, pieces), target[: MAX_POSITIONS - 1]
+
+    def _words(self, pieces: list[int], text: str) -> np.ndarray:
+        ends = [word.end() for word in WORD.finditer(text)]
+        return membership(pieces, text, ends or [0], self.vocabulary)[:, : len(ends)]
+
+
+def _fed(source: Source, pieces: list[int]) -> list[int]:
+    return [*source.prefix, *pieces][: MAX_POSITIONS - 1]
+
+
+def _unmarked(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip(" ")
+    return " ".join(filter(None, MARK.sub("", text).split(" ")))
+
+
+def _most_words(term: Term, source: Source) -> int:
+    """That the model may have written for a term."""
+    return max(
+        len(SPACED_WORD.findall(text)) for text in (source.text[term.start : term.end], term.target)
+    )

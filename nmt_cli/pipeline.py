@@ -14,6 +14,7 @@ from nmt_cli.data.text import write_lines
 from nmt_cli.decoding.translator import Translator
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError
+from nmt_cli.report.page import write_report
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.scoring import Text, score
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
@@ -34,7 +35,7 @@ class Result:
 
 
 def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT) -> Result:
-    """Leaves data, run and model in `training.output`, and goes on from what is there."""
+    """Leaves data, run, model and report in `training.output`, and goes on from what is there."""
     folder, hardware = training.output, training.hardware
     if torch.distributed.is_available() and torch.distributed.is_torchelastic_launched():
         raise NmtError("Under torchrun, run nmt preprocess first and then nmt train.")
@@ -61,12 +62,10 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
             model.save(draft)
         split = "test" if dataset.summary["test"] else "valid"
         sources, references = dataset.text(split)
-        lines = [
-            translation.text
-            for translation in Translator(model, device, hardware.precision).translate(sources)
-        ]
+        lines = Translator([model], device, hardware.precision).translate(sources)
         output = folder / f"{split}.output.{dataset.languages.target}"
         write_lines(output, lines)
+        write_report([folder], folder / "report.html", reporter=reporter)
     texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
     scores = score(*texts, dataset.languages.target, reporter=reporter)[0]
     return Result(folder / "model", split, output, scores)

@@ -1,7 +1,15 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import sacrebleu
+from sacrebleu.dataset import DATASETS
 
 from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.data.text import write_lines
 from nmt_cli.errors import NmtError
 from nmt_cli.scoring import Text, score
 from tests.support import Notes
@@ -54,3 +62,50 @@ def test_warns_of_tokenised_text_only():
     score([Text("plain", OUTPUT), Text("split", tokenized)], [Text("ref", FIRST)], reporter=notes)
     assert notes.text.startswith("split looks tokenised")
     assert notes.text.count("\n") == 1
+
+
+def test_significance_and_further_metrics_equal_the_sacrebleu_command_s(nmt):
+    for name, lines in {
+        "ref": FIRST,
+        "a": FIRST[:9] + OUTPUT[9:],
+        "b": FIRST[:12] + SECOND[12:],
+    }.items():
+        write_lines(Path(name), lines)
+    options = ["--paired-bs", "-m", "bleu", "chrf", "ter", "--chrf-word-order", "2", "-f", "text"]
+    command = [sys.executable, "-m", "sacrebleu", "ref", "-i", "a", "b", "-w", "4", *options]
+    table = subprocess.check_output(command, encoding="utf-8")
+    arguments = ["score", "a", "b", "-r", "ref", "--metric=ter", "--metric=chrF++"]
+    results, keys = json.loads(nmt(*arguments, "--json").out), ("bleu", "chrf++", "ter")
+    ours = [(f"{each[k]:.4f}", f"{each[k + '_ci']:.4f}") for each in results for k in keys]
+    assert ours == re.findall(r"([\d.]+) \([\d.]+ ± ([\d.]+)\)", table)
+    assert [f"{results[1][k + '_p']:.4f}" for k in keys] == re.findall(r"p = ([\d.]+)", table)
+    assert f"{results[1]['bleu_p']:.3f}" in nmt(*arguments).out
+
+
+def test_an_output_does_not_differ_significantly_from_itself():
+    assert score([Text("a", OUTPUT), Text("b", OUTPUT)], [Text("r", FIRST)])[1]["bleu_p"] == 1
+
+
+def test_details_score_by_length_and_find_the_lines_that_differ_most(nmt):
+    changed = [*OUTPUT[:6], FIRST[6], OUTPUT[7], "?", *OUTPUT[9:]]
+    for name, lines in {"ref": FIRST, "a": OUTPUT, "b": changed}.items():
+        write_lines(Path(name), lines)
+    first, second = json.loads(nmt("score", "a", "b", "-r", "ref", "--details", "--json").out)
+    assert [(each["line"], each["chrf_gain"] > 0) for each in second["differ_most"]] == [
+        (7, True),
+        (9, False),
+    ]
+    short = [n for n, line in enumerate(FIRST) if len(re.findall(r"\w+|\S", line)) <= 10]
+    expected = sacrebleu.corpus_bleu([OUTPUT[n] for n in short], [[FIRST[n] for n in short]])
+    assert first["by_length"][0]["bleu"] == expected.score
+    assert sum(each["sentences"] for each in first["by_length"]) == len(FIRST)
+    assert FIRST[6] in nmt("score", "a", "b", "-r", "ref", "--details").out
+
+
+def test_a_named_test_set_is_taken_from_sacrebleu(nmt, monkeypatch):
+    write_lines(Path("cached"), FIRST)
+    monkeypatch.setattr(DATASETS["wmt14"], "get_reference_files", {"en-de": ["cached"]}.get)
+    command = ["score", "cached", "--json", "-t"]
+    assert json.loads(nmt(*command, "wmt14", "-l", "en-de").out)[0]["chrf"] == 100
+    assert "Did you mean wmt14?" in nmt(*command, "WMT14", "-l", "en-de", status=1).err
+    assert "has no en-zh" in nmt(*command, "wmt14", "-l", "en-zh", status=1).err

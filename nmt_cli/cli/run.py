@@ -21,7 +21,8 @@ def run(**given: Any) -> None:
     """Go from two text files to a scored translation model.
 
     This is preprocess, train, average-checkpoints, translate and score in a row. It leaves
-    DIR/data, DIR/run and DIR/model. Run again, it goes on where it stopped.
+    DIR/data, DIR/run, DIR/model and DIR/report.html.
+    Run again, it goes on where it stopped.
     """
     data = options.data_request(given, vocab_from=given["parent"])
     training = options.train_request(given, data=Path())

@@ -1,47 +1,88 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from nmt_cli.cli import options
-from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores
+from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores, print_table
+from nmt_cli.config import METRICS
 from nmt_cli.data.languages import Languages
+from nmt_cli.data.text import normalize
 
 
-@click.command(epilog=options.example("score ours.de theirs.de -r reference.de -l en-de"))
+@click.command(
+    epilog=options.example(
+        "score ours.de -t wmt14 -l en-de", "score old.de new.de -r reference.de -l en-de --details"
+    )
+)
 @click.argument("outputs", nargs=-1, required=True, type=options.PATH, metavar="OUTPUT...")
 @click.option(
     "-r",
     "--reference",
     "references",
     multiple=True,
-    required=True,
     type=options.PATH,
     metavar="FILE",
     help="A reference translation. For more, give -r before each.",
 )
+@click.option("-t", "--test-set", metavar="NAME", help="One of sacreBLEU's, such as wmt14.")
 @options.languages(required=False)
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    type=click.Choice(list(METRICS), case_sensitive=False),
+    help="Add it to BLEU and chrF.",
+)
+@click.option("--details", is_flag=True, help="BLEU by length, and the lines that differ most.")
 @options.encoding
 @options.as_json
 def score(
     outputs: tuple[Path, ...],
     references: tuple[Path, ...],
+    test_set: str | None,
     languages: Languages | None,
-    lowercase: bool,
-    encoding: str,
-    as_json: bool,
+    **given: Any,
 ) -> None:
-    """Score translations with sacreBLEU's BLEU and chrF.
+    """Score translations with sacreBLEU.
 
-    The target language chooses the tokenizer. An OUTPUT of - is standard input.
+    Several outputs get confidence intervals, and p-values against the first. The target language
+    chooses the tokenizer. An OUTPUT of - is standard input.
     """
-    from nmt_cli import scoring
+    if bool(references) == bool(test_set):
+        raise click.UsageError("Give either -r REFERENCE or -t TEST_SET.")
+    if test_set and not languages:
+        raise click.UsageError("-t needs the languages, such as -l en-de.")
 
-    results = scoring.score(
-        [scoring.Text.read(path, encoding) for path in outputs],
-        [scoring.Text.read(path, encoding) for path in references],
-        languages.target if languages else None,
-        lowercase,
-        ConsoleReporter(),
-    )
-    (print_json if as_json else print_scores)(results)
+    from nmt_cli import comparison, scoring
+
+    texts = [scoring.Text.read(path, given["encoding"]) for path in outputs]
+    wanted = [scoring.Text.read(path, given["encoding"]) for path in references]
+    if test_set and languages:
+        wanted = scoring.named_test_set(test_set, languages)
+    arguments = texts, wanted, languages.target if languages else None, given["lowercase"]
+    results = scoring.score(*arguments, given["metrics"], ConsoleReporter())
+    if given["details"]:
+        results = list(map(dict.__or__, results, comparison.details(*arguments)))
+    (print_json if given["as_json"] else print_scores)(results)
+    if given["details"] and not given["as_json"]:
+        _print_details(results)
+
+
+def _print_details(results: list[dict[str, Any]]) -> None:
+    click.echo("\nBLEU by the reference's length:")
+    rows = [
+        [
+            f"{bins[0]['shortest']}-{bins[0]['longest'] or ''}",
+            f"{bins[0]['sentences']:,}",
+            *(f"{each['bleu']:.2f}" for each in bins),
+        ]
+        for bins in zip(*(result["by_length"] for result in results), strict=True)
+    ]
+    print_table(rows, ["tokens", "lines", *(result["name"] for result in results)])
+    for result in results[1:]:
+        names = {"reference": "reference", "first": results[0]["name"], "text": result["name"]}
+        for each in result["differ_most"]:
+            click.echo(f"\nLine {each['line']:,}: {result['name']} {each['chrf_gain']:+.1f} chrF")
+            print_table([f"  {name}", normalize(each[key])] for key, name in names.items())

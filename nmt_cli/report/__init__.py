@@ -1,0 +1,1 @@
+"""nmt report: runs side by side, in one self-contained page."""

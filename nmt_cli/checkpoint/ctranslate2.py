@@ -7,8 +7,8 @@ from typing import Any
 from torch import Tensor, nn
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import ModelConfig
-from nmt_cli.errors import NmtError
+from nmt_cli.config import BOS, ModelConfig
+from nmt_cli.errors import NmtError, require
 
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "swish": "SWISH"}
 
@@ -17,10 +17,9 @@ def export_ctranslate2(model: Model, folder: Path) -> None:
     """Writes fp32 weights, which CTranslate2 converts to its `compute_type` on loading."""
     config = model.config
     _check_expressible(config)
-    try:
-        from ctranslate2 import specs
-    except ImportError:
-        raise NmtError("This export needs CTranslate2: pip install ctranslate2") from None
+    require("This export", ctranslate2="ctranslate2")
+    from ctranslate2 import specs
+
     spec = specs.TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),
         config.heads,
@@ -31,6 +30,8 @@ def export_ctranslate2(model: Model, folder: Path) -> None:
     table = _array(transformer.embedding.weight)
     spec.encoder.embeddings[0].weight = table
     spec.decoder.embeddings.weight = spec.decoder.projection.weight = table
+    if transformer.embedding.output_bias is not None:
+        spec.decoder.projection.bias = _array(transformer.embedding.output_bias)
     for stack, layers, final_norm in (
         (spec.encoder, transformer.encoder, transformer.encoder_norm),
         (spec.decoder, transformer.decoder, transformer.decoder_norm),
@@ -45,6 +46,7 @@ def export_ctranslate2(model: Model, folder: Path) -> None:
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
     spec.config.add_source_eos = True
+    spec.config.bos_token = spec.config.decoder_start_token = pieces[BOS]
     spec.validate()
     spec.optimize()
     spec.save(str(folder))

@@ -1,14 +1,17 @@
 """A model on disk: config.json, model.safetensors and sentencepiece.model."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from nmt_cli.config import DecodeConfig, ModelConfig
+from nmt_cli.config import MAX_PIECES, MAX_POSITIONS, DecodeConfig, ModelConfig, TrainConfig
+from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.languages import Languages
+from nmt_cli.data.marian_vocabulary import MARIAN_FILES, load_vocabulary
 from nmt_cli.data.vocabulary import VOCABULARY_FILE, Vocabulary
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model import Transformer
@@ -16,7 +19,29 @@ from nmt_cli.storage import Format, check_digests, digest, reading
 
 MODEL_FORMAT = Format("nmt model", 1, "config.json")
 WEIGHTS_FILE = "model.safetensors"
-MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, VOCABULARY_FILE)
+MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, VOCABULARY_FILE, *MARIAN_FILES)
+_LEAST_LONGEST_SOURCE = 40
+
+
+@dataclass(frozen=True)
+class Experience:
+    """What training has prepared a model for, which decides how text is fed to it."""
+
+    longest_source: int = MAX_PIECES  # on longer sentences a model leaves words out
+    carries_spans: bool = False
+
+    @staticmethod
+    def of(dataset: Dataset, config: TrainConfig) -> "Experience":
+        usual = 1.25 * np.percentile(dataset.train.lengths[:, 0], 99.9)
+        longest = int(np.clip(usual, _LEAST_LONGEST_SOURCE, MAX_POSITIONS - 1))
+        return Experience(longest, bool(config.span_share and len(dataset.lessons)))
+
+    def after(self, earlier: "Experience") -> "Experience":
+        return replace(self, longest_source=max(self.longest_source, earlier.longest_source))
+
+    def __post_init__(self) -> None:
+        if type(self.longest_source) is not int or not 1 < self.longest_source < MAX_POSITIONS:
+            raise ValueError(f"longest_source must be from 2 to {MAX_POSITIONS - 1}")
 
 
 @dataclass(frozen=True)
@@ -28,14 +53,16 @@ class Model:
     decode: DecodeConfig
     vocabulary: Vocabulary
     weights: dict[str, Tensor]
+    experience: Experience = Experience()
 
     @staticmethod
     def load(folder: Path) -> "Model":
         header = MODEL_FORMAT.read(folder)
-        vocabulary = Vocabulary.load(folder)
+        vocabulary = load_vocabulary(folder)
         with reading(folder / MODEL_FORMAT.header, NmtError):
             languages = Languages(*header["languages"])
             config, decode = ModelConfig(**header["model"]), DecodeConfig(**header["decode"])
+            experience = Experience(**header["experience"])
             expected_vocabulary, checksum = header["vocabulary_sha256"], header["weights_sha256"]
         if vocabulary.digest != expected_vocabulary:
             raise DamagedError(f"The vocabulary in {folder} is not the one its model learnt with.")
@@ -45,7 +72,7 @@ class Model:
             expected = Transformer(config, len(vocabulary)).state_dict()
         if _layout(weights) != _layout(expected):
             raise DamagedError(f"The weights in {folder} do not fit its {MODEL_FORMAT.header}.")
-        return Model(languages, config, decode, vocabulary, weights)
+        return Model(languages, config, decode, vocabulary, weights, experience)
 
     def save(self, folder: Path) -> None:
         write_tensors(folder / WEIGHTS_FILE, self.weights)
@@ -53,6 +80,7 @@ class Model:
             "languages": self.languages,
             "model": asdict(self.config),
             "decode": asdict(self.decode),
+            "experience": asdict(self.experience),
             "vocabulary_sha256": self.vocabulary.digest,
             "weights_sha256": digest(folder / WEIGHTS_FILE),
         }

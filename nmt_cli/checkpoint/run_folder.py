@@ -8,6 +8,7 @@ from typing import Any
 
 from nmt_cli.checkpoint.model_folder import MODEL_FORMAT
 from nmt_cli.checkpoint.state import Checkpoint
+from nmt_cli.config import Settings
 from nmt_cli.data.text import write_lines
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import SILENT, Reporter
@@ -42,9 +43,10 @@ class Run:
                 return Run(folder, reporter)
         return None
 
-    def create(self, replace: bool) -> None:
+    def create(self, replace: bool, settings: Settings, data: dict[str, Any]) -> None:
+        """What it starts with is kept for reports, which then need no other folder."""
         with new_folder(self.folder, replace) as draft:
-            RUN_FORMAT.write(draft, {})
+            RUN_FORMAT.write(draft, {"settings": settings, "data": data})
 
     @contextmanager
     def claim(self) -> Iterator[None]:

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, print_json, suggest_next
-from nmt_cli.storage import check_replaceable, new_folder
 
 
 @click.command(epilog=options.example("average-checkpoints run --last 5 -o model"))
@@ -21,12 +21,9 @@ def average_checkpoints(
     paths: tuple[Path, ...], last: int | None, output: Path, force: bool, as_json: bool
 ) -> None:
     """Make one model from the mean of checkpoints' weights."""
-    from nmt_cli.checkpoint.averaging import average, select_checkpoints
-
-    folders = select_checkpoints(paths, last, ConsoleReporter())
-    check_replaceable(output, force, folders)
-    with new_folder(output, force) as draft:
-        average(folders).save(draft)
+    folders = api.average_checkpoints(
+        paths, output, last=last, force=force, reporter=ConsoleReporter()
+    )
     if as_json:
         print_json({"model": str(output), "checkpoints": list(map(str, folders))})
     else:

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from nmt_cli.config import METRICS
 from nmt_cli.reporting import Reporter
 
 _LOG_INTERVAL = 30  # seconds between progress lines in a log
@@ -112,6 +113,20 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
 
 
 def print_scores(results: list[dict[str, Any]]) -> None:
-    rows = [(each["name"], f"{each['bleu']:.2f}", f"{each['chrf']:.2f}") for each in results]
-    print_table(rows, header=("output", "BLEU", "chrF"))
-    click.echo(f"BLEU {results[0]['bleu_signature']}\nchrF {results[0]['chrf_signature']}")
+    names = [name for name in METRICS if name in results[0]]
+    is_paired = "bleu_ci" in results[0]
+
+    def cells(result: dict[str, Any], name: str) -> list[str]:
+        if not is_paired:
+            return [f"{result[name]:.2f}"]
+        p = result[f"{name}_p"]
+        p_value = "" if p is None else f"{p:.3f}" + "*" * (p < 0.05)
+        return [f"{result[name]:.2f} ± {result[f'{name}_ci']:.2f}", p_value]
+
+    rows = [[each["name"], *(c for name in names for c in cells(each, name))] for each in results]
+    titles = [title for name in names for title in [METRICS[name], "p"][: 1 + is_paired]]
+    print_table(rows, header=["output", *titles])
+    if is_paired:
+        click.echo("95% intervals; p by paired bootstrap against the first output, * below 0.05")
+    for name in names:
+        click.echo(f"{METRICS[name]} {results[0][f'{name}_signature']}")

@@ -12,10 +12,14 @@ from nmt_cli.cli.batch_by_length import batch_by_length
 from nmt_cli.cli.console import ConsoleReporter
 from nmt_cli.cli.demo import demo
 from nmt_cli.cli.export import export
+from nmt_cli.cli.import_model import import_model
 from nmt_cli.cli.info import info
 from nmt_cli.cli.preprocess import preprocess
+from nmt_cli.cli.report import report
+from nmt_cli.cli.rescore import rescore
 from nmt_cli.cli.run import run
 from nmt_cli.cli.score import score
+from nmt_cli.cli.serve import serve
 from nmt_cli.cli.train import train
 from nmt_cli.cli.translate import translate
 from nmt_cli.errors import NmtError, StoppedError, describe
@@ -56,8 +60,12 @@ def _message(error: NmtError, context: click.Context) -> str:
         average_checkpoints,
         translate,
         score,
+        rescore,
+        report,
         info,
+        import_model,
         export,
+        serve,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="\b\nExample:\n  nmt run -l en-de --train corpus/train --minutes 10 -o en-de",

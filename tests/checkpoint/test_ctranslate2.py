@@ -1,25 +1,12 @@
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import torch
 
 from nmt_cli.config import DecodeConfig
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.decoding.translator import Translator
-from tests.support import small_model
+from tests.support import best_pieces, saved_random_model
 
 ctranslate2 = pytest.importorskip("ctranslate2")
-
-
-def saved(trained, **settings):
-    transformer = small_model(len(trained.vocabulary), **settings)
-    # With large embeddings, a random model only repeats its input.
-    weights = transformer.state_dict() | {"embedding.weight": transformer.embedding.weight.data / 4}
-    model = replace(trained, config=transformer.config, weights=weights)
-    Path("model").mkdir()
-    model.save(Path("model"))
-    return model
 
 
 @pytest.mark.parametrize(
@@ -28,16 +15,16 @@ def saved(trained, **settings):
         {},
         {"norm": "pre", "decoder_layers": 1},
         {"activation": "gelu", "positions": "learned"},
-        {"activation": "swish"},
+        {"activation": "swish", "biases": "all"},
     ],
     ids=str,
 )
 def test_greedy_output_and_its_probability_equal_ours(nmt, trained, settings):
-    model, vocabulary = saved(trained, **settings), trained.vocabulary
+    model, vocabulary = saved_random_model(trained, **settings), trained.vocabulary
     nmt("export", "model", "--to", "ctranslate2", "-o", "exported")
     sources = vocabulary.encode([english for english, _ in generate_pairs(8)])
     config = DecodeConfig(beam_size=1, alpha=0, min_length=0, max_length=12)
-    ours = Translator(model, torch.device("cpu"), "fp32").search(sources, config)
+    ours = best_pieces(model, sources, config)
     peer, pieces = (
         ctranslate2.Translator("exported", compute_type="float32"),
         list(map(vocabulary.pieces, sources)),
@@ -57,6 +44,6 @@ def test_greedy_output_and_its_probability_equal_ours(nmt, trained, settings):
 
 
 def test_unequal_key_and_value_sizes_are_refused(nmt, trained):
-    saved(trained, d_k=4)
+    saved_random_model(trained, d_k=4)
     assert "d_k = d_v" in nmt("export", "model", "--to", "ctranslate2", "-o", "out", status=1).err
     assert not Path("out").exists()

@@ -100,7 +100,7 @@ def test_translate_keeps_lines_and_reports_trouble_by_number(nmt):
         (["translate", MODEL, "-i", "bad", "-o", "in"], 1, "bad, line 2"),
         (["translate", "absent", "-i", "in"], 1, "absent does not exist"),
         (["translate", MODEL, "-i", "in", "--device", "cuda:99"], 1, "Cannot use cuda:99"),
-        (["translate", MODEL, "-i", "in", "--min-length", 9, "--max-length", 3], 1, "least length"),
+        (["translate", MODEL, "-i", "in", "--min-length", 9, "--max-length", 3], 2, "least length"),
         (["translate", MODEL, "--beam-size", 0], 2, "--beam-size"),
         (["score", "in", "-r", "in", "--encoding", "ansi?"], 2, "not an encoding"),
         (["train", ".", "-o", "run"], 1, "not prepared data"),

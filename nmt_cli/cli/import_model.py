@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.console import ConsoleReporter, suggest_next
+from nmt_cli.data.languages import Languages
+from nmt_cli.storage import check_replaceable, new_folder
+
+
+@click.command("import", epilog=options.example("import Helsinki-NLP/opus-mt-en-de -o en-de"))
+@click.argument("name", metavar="FOLDER|HUB_ID")
+@options.output_folder("MODEL")
+@options.languages(required=False)
+def import_model(name: str, output: Path, force: bool, languages: Languages | None) -> None:
+    """Convert a Marian model in Transformers' format, such as OPUS-MT's.
+
+    -l is needed only if the model does not name its languages.
+    """
+    from nmt_cli.checkpoint.hub import folder_of
+    from nmt_cli.checkpoint.marian import import_marian
+
+    check_replaceable(output, force, [Path(name)])
+    model = import_marian(folder_of(name), name, languages)
+    with new_folder(output, force) as draft:
+        model.save(draft)
+    ConsoleReporter().note(f"Imported {name} into {output}, as {model.languages}.")
+    suggest_next("translate", output, "-i", "FILE")

@@ -1,0 +1,1 @@
+"""nmt serve: LibreTranslate's API over our translators."""

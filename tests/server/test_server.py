@@ -1,0 +1,165 @@
+"""A real server on loopback, with real clients."""
+
+import http.client
+import json
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from urllib.parse import urlencode
+
+import pytest
+import uvicorn
+from libretranslatepy import LibreTranslateAPI
+
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.data.languages import Languages
+from nmt_cli.decoding.translator import Translator
+from nmt_cli.server import batcher
+from nmt_cli.server.app import MAX_BODY_BYTES, make_app
+from nmt_cli.server.listening import listen
+from tests import support
+from tests.support import CPU, STORED, wait_until
+
+DOG = "The dog sees a ball."
+ASK = {"q": DOG, "source": "en", "target": "de"}
+
+
+@contextmanager
+def serving(translators, api_key=None):
+    server = uvicorn.Server(uvicorn.Config(make_app(translators, api_key), log_config=None))
+    with listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            server.should_exit = True
+            thread.join(30)
+
+
+def request(port, body, kind="application/json", path="/translate", method="POST", **headers):
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        content = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(method, path, content, {"Content-Type": kind, **headers})
+        response = connection.getresponse()
+        return response.status, json.loads(response.read())
+
+
+@pytest.fixture(scope="module")
+def port(trained, translator):
+    short = replace(trained.decode, max_length=1)
+    other = replace(trained, languages=Languages("en", "nl"), decode=short)
+    with serving([translator, Translator([other], CPU)]) as number:
+        yield number
+
+
+def test_libretranslate_s_client_works_unchanged(port, translator):
+    client = LibreTranslateAPI(f"http://127.0.0.1:{port}")
+    assert [client.translate(DOG, "en", "de")] == translator.translate([DOG])
+    assert client.translate(DOG, "en", "nl") == "Der"
+    assert client.languages()[0] == {"code": "en", "name": "English", "targets": ["de", "nl"]}
+
+
+def test_json_and_forms_take_lists_paragraphs_and_alternatives(port, translator):
+    texts = [f"<p>{DOG}</p>\n\n{DOG}", ""]
+    expected = 200, {"translatedText": translator.translate(texts)}
+    assert request(port, ASK | {"q": texts, "format": "html", "target": "de-DE"}) == expected
+    form = urlencode(ASK | {"q": texts}, doseq=True)
+    assert request(port, form, "application/x-www-form-urlencoded") == expected
+    answer = request(port, ASK | {"alternatives": 2, "source": "auto"})[1]
+    [best] = translator.translate_in_detail([DOG], n_best=3)
+    assert [answer["translatedText"], *answer["alternatives"]] == [e.text for e in best.n_best]
+    assert answer["detectedLanguage"]["language"] == "en"
+    assert request(port, None, path="/health", method="GET") == (200, {"status": "ok"})
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "status", "message"),
+    [
+        ({"source": "en", "target": "de"}, {}, 400, "missing q"),
+        (ASK | {"target": "fr"}, {}, 400, "en-de, en-nl"),
+        (ASK | {"q": [1]}, {}, 400, "not a string"),
+        (ASK | {"q": "\ud800"}, {}, 400, "surrogate"),
+        (ASK | {"alternatives": -1}, {}, 400, "alternatives"),
+        ("[" * 100_000, {}, 400, "not a JSON object"),
+        ("--", {"kind": "multipart/form-data"}, 400, "boundary"),
+        (None, {"Content-Length": "99999999999"}, 413, "1,000,000 bytes"),
+        ([b" " * MAX_BODY_BYTES, b" "], {}, 413, "1,000,000 bytes"),
+        (None, {"method": "GET"}, 405, "Method"),
+        (None, {"path": "/absent"}, 404, "Not Found"),
+    ],
+    ids=range(11),
+)
+def test_a_bad_request_gets_a_json_error(port, body, options, status, message):
+    found, answer = request(port, body, **options)
+    assert found == status
+    assert message in answer["error"]
+
+
+def test_waiting_requests_make_one_batch_and_a_full_queue_is_refused(translator, monkeypatch):
+    lines = [english for english, _ in generate_pairs(9)]
+    expected, batches, go = translator.translate(lines), [], threading.Event()
+    translate = translator.translate_in_detail
+
+    def held_up(texts, **options):
+        batches.append(len(texts))
+        assert go.wait(60)
+        return translate(texts, **options)
+
+    monkeypatch.setattr(translator, "translate_in_detail", held_up)
+    monkeypatch.setattr(batcher, "MAX_REQUESTS", 8)
+    with serving([translator]) as port, ThreadPoolExecutor(9) as pool:
+        calls = [pool.submit(request, port, ASK | {"q": lines[0]})]
+        wait_until(lambda: batches)
+        calls += [pool.submit(request, port, ASK | {"q": line}) for line in lines[1:]]
+        wait_until(lambda: any(call.done() for call in calls))
+        go.set()
+        answers = [call.result() for call in calls]
+    assert batches == [1, 7]
+    assert sorted(status for status, _ in answers) == [200] * 8 + [429]
+    for (status, answer), text in zip(answers, expected, strict=True):
+        assert status == 429 or answer == {"translatedText": text}
+
+
+def test_the_command_asks_for_its_key_and_answers_what_it_accepted_before_sigterm():
+    process = support.start(["serve", STORED / "model", "--port=0", "--api-key=sesame"])
+    port = int(process.stderr.readline().split("http://127.0.0.1:")[1])
+    assert request(port, ASK)[0] == request(port, ASK | {"api_key": "wröng"})[0] == 403
+    body = json.dumps(ASK | {"api_key": "sesame"}).encode()
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        head = b"POST /translate HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\n"
+        connection.sendall(head + b"Content-Length: %d\r\n\r\n" % len(body))
+        assert b"100 Continue" in connection.recv(100)
+        process.send_signal(signal.SIGTERM)
+        wait_until(lambda: not is_listening(port))
+        connection.sendall(body)
+        assert b"Hund" in connection.makefile("rb").read()
+    assert process.wait(60) == 0
+    assert process.stderr.read() == ""
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_a_port_in_use_is_one_clear_error(nmt, port):
+    assert (
+        "another --host or --port" in nmt("serve", STORED / "model", "--port", port, status=1).err
+    )
+
+
+def test_the_page_translates_what_is_typed_and_markup_stays_text(page, translator):
+    from playwright.sync_api import expect
+
+    text = f"<img src=x onerror=alert(1)>{DOG}"
+    with serving([translator], "sesame") as port:
+        page.goto(f"http://127.0.0.1:{port}")
+        page.get_by_label("Text to translate").fill(text)
+        page.get_by_label("API key").fill("sesame")
+        expect(page.locator("output")).to_have_text(translator.translate([text])[0], timeout=30_000)
+        assert page.locator("img").count() == 0
+        page.goto("about:blank")

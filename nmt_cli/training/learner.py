@@ -60,9 +60,11 @@ class Learner:
         longest = EncodedPairs.of([(source, target)], UNK + 1)
         shape = self.state.shape
         share = math.ceil(shape.batches / self.team.size) * shape.batch_tokens
-        count = max(1, min(share, self.max_tokens) // int(longest.lengths.max()))
+        width = int(longest.lengths.max())
+        count = max(1, min(share, self.max_tokens) // width)
         while self._accumulate(longest, [np.zeros(count, int)], 1.0, overlap=False) is None:
-            pass
+            count = max(1, self.max_tokens // width)
+            self.max_tokens = count * width  # no more than is tried
 
     def update(self, pairs: EncodedPairs, batches: list[np.ndarray], rate: float) -> Outcome:
         # Every rank knows the whole update, so the global token count needs no collective.

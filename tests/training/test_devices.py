@@ -60,8 +60,9 @@ def test_a_decoding_step_stays_on_its_device_and_reads_nothing_back(no_gradients
         growing = TorchBackend(model).start(sources, 4, 9, (PAD,))
         growing.advance(growing._for_all_rows(np.ones((2, 4))))
         growing.reorder(np.array([1]), np.zeros((1, 4), int))
-        assert growing.advance(growing._for_all_rows(np.ones((1, 4))))[0].shape == (1, 4, 5)
-        assert FixedShapeBackend(model).start(sources, 4, 9, (PAD,)).advance()[0].shape == (8, 4, 5)
+        assert growing.advance(growing._for_all_rows(np.ones((1, 4)))).shape == (1, 4, 30)
+        fixed = FixedShapeBackend(model).start(sources, 4, 9, (PAD,)).advance()
+        assert [each.shape for each in fixed[:2]] == [(8, 4, 30), (8, 4, 5)]
 
 
 @pytest.mark.parametrize("processes", [pytest.param(n, marks=needs_gpus(n)) for n in (1, 2, 8)])

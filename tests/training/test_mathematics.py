@@ -6,6 +6,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from nmt_cli.config import Recipe, TrainConfig
+from nmt_cli.training import optimizer as optimizer_module
 from nmt_cli.training.dropout import PooledDropout
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.schedule import learning_rate
@@ -25,7 +26,8 @@ def test_the_linear_schedule_follows_the_clock():
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [("adam", 1e-6), ("muon", 1e-3)])
-def test_the_optimiser_equals_torchs(name, tolerance):
+def test_the_optimiser_equals_torchs(name, tolerance, monkeypatch):
+    monkeypatch.setattr(optimizer_module, "_NEWTON_SCHULZ", [(3.4445, -4.775, 2.0315)] * 5)
     model = small_model()
     twin = copy.deepcopy(model)
     ours = Optimizer(model, TrainConfig(optimizer=name), "fp32")
@@ -46,6 +48,17 @@ def test_the_optimiser_equals_torchs(name, tolerance):
         for optimizer in theirs:
             optimizer.step()
     assert_close(model.state_dict(), twin.state_dict(), atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(32, 96), (96, 32)])
+def test_muons_three_steps_even_out_the_singular_values(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    matrix = left * torch.logspace(0, -2, 32) @ right
+    [found] = optimizer_module._orthogonalize(matrix[None], torch.float32)
+    gains = left.T @ found @ right.T
+    assert_close(gains, gains.diag().diag(), atol=1e-3, rtol=0)
+    assert 0.25 < gains.diag().min() < gains.diag().max() < 2
 
 
 def test_pooled_dropout_drops_its_share_with_a_new_mask_each_time():

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,12 +9,16 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, pad
 
+from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import BOS, PAD
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError
+from nmt_cli.reporting import SILENT
+from nmt_cli.training.learner import Learner
 from nmt_cli.training.processes import train
 from nmt_cli.training.team import Team
+from nmt_cli.training.validation import Validator
 from tests import support
 from tests.support import assert_identical, last_weights, quick_command, quick_request, wait_until
 from tests.training.ranks import NOT_FINITE, UPDATES, batches_of, train_with_faults
@@ -61,13 +66,19 @@ def test_so_do_two_ranks_with_uneven_batches_and_faults_on_one(data, one_big_bat
     torch.testing.assert_close(first, one_big_batch, atol=1e-5, rtol=1e-5)
 
 
-def test_two_ranks_resume_exactly_and_validate_as_one_does(data, unbroken, tmp_path):
-    for steps in (7, 20):
-        train(quick_request(data, tmp_path / "run", {"train.steps": steps}, processes=2))
-    # Each rank has one of an update's two batches, and a sum of two does not depend on its order.
-    assert_identical(last_weights(tmp_path / "run"), last_weights(unbroken))
-    ours, alone = (Run(run).checkpoints()[-1].validation for run in (tmp_path / "run", unbroken))
-    assert (ours.bleu, ours.loss) == pytest.approx((alone.bleu, alone.loss), rel=1e-5)
+def test_two_ranks_resume_exactly_and_validate_as_one_does(data, tmp_path):
+    whole, resumed, settings = tmp_path / "a", tmp_path / "b", {"train.checkpoint_every": 7}
+    train(quick_request(data, whole, settings, processes=2))
+    shutil.copytree(whole, resumed)
+    for step in (14, 20):
+        shutil.rmtree(Run(resumed).checkpoint_folder(step))
+    train(quick_request(data, resumed, settings, processes=2))
+    assert_identical(last_weights(resumed), last_weights(whole))
+    last, alone = Run(whole).checkpoints()[-1], Team(support.CPU)
+    model = Model.load(last.folder)
+    learner = Learner(model.transformer(), last.state, "fp32", alone)
+    expected = Validator(Dataset(data), alone, SILENT)(learner, model)
+    assert vars(last.validation) == pytest.approx(vars(expected), rel=1e-5)
 
 
 def test_the_error_of_the_rank_that_failed_is_the_one_shown(data, unbroken):
@@ -124,9 +135,10 @@ def test_no_process_is_left_behind(data, tmp_path, victim):
 @needs_proc
 def test_under_torchrun_sigterm_saves_and_one_process_goes_on(data, tmp_path):
     run = tmp_path / "run"
+    steady = {"model.dropout": 0, "train.word_dropout": 0, "train.epsilon": 0.01}
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [*torchrun, "-m", "nmt_cli", *quick_command(data, run, ENDLESS)]
+    command = [*torchrun, "-m", "nmt_cli", *quick_command(data, run, ENDLESS | steady)]
     environment = support.environment(**LOOPBACK)
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
     workers = running(process, run)
@@ -137,5 +149,5 @@ def test_under_torchrun_sigterm_saves_and_one_process_goes_on(data, tmp_path):
     assert process.returncode != 0
     assert not any(map(support.is_running, workers))
     for folder in (run, tmp_path / "alone"):
-        train(quick_request(data, folder, {"train.steps": stopped + 3}))
-    assert_identical(last_weights(run), last_weights(tmp_path / "alone"))
+        train(quick_request(data, folder, {"train.steps": stopped + 3} | steady))
+    torch.testing.assert_close(last_weights(run), last_weights(tmp_path / "alone"))

@@ -234,12 +234,8 @@ def test_fp16_lowers_a_loss_scale_that_overflows_and_trains_on(data, run, monkey
 
 
 def test_the_largest_batch_is_tried_first_and_split_if_need_be(data, tmp_path, monkeypatch):
-    roomy, tight = (
-        quick_request(
-            data, tmp_path / name, {"model.dropout": 0, "train.steps": 5, "train.epsilon": 0.01}
-        )
-        for name in "ab"
-    )
+    steady = {"model.dropout": 0, "train.word_dropout": 0, "train.steps": 5, "train.epsilon": 0.01}
+    roomy, tight = (quick_request(data, tmp_path / name, steady) for name in "ab")
     train(roomy)
     loss, failed_at = Learner.loss, []
 

@@ -76,6 +76,8 @@ def _final_model(
 ) -> Model:
     """The average of the last checkpoints or the best one, whichever validates better."""
     last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
+    if last == [best]:
+        return Model.load(best)
     candidates = {
         f"the average of {', '.join(folder.name for folder in last)}": average(last),
         f"the best checkpoint, {best.name}": Model.load(best),

@@ -155,7 +155,7 @@ training = together(
         default="auto",
         show_default=True,
         metavar="NAME|FILE",
-        help="auto, tiny, small, medium, base, big, big-en-fr, fine-tune, or a TOML file.",
+        help="auto, a built-in one such as tiny, small, base or big, or a TOML file.",
     ),
     click.option(
         "--set",

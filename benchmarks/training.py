@@ -14,12 +14,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmarks.common import NMT, processor
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import EOS
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.text import read_lines, write_lines
+from nmt_cli.devices import fastest_float
 from nmt_cli.scoring import bleu_metric
 
 LAYERS, D_MODEL, D_FF, HEADS, TOKENS = 3, 256, 1024, 4, 2048
@@ -80,7 +82,7 @@ class Eole:
                 "model_path": f"{work}/eole",
                 "train_steps": steps,
                 "save_checkpoint_steps": steps,
-                "compute_dtype": "bf16",
+                "compute_dtype": fastest_float(torch.device("cpu")),
                 "use_amp": False,
                 "self_attn_backend": "pytorch",
                 "num_workers": 0,

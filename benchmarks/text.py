@@ -1,0 +1,132 @@
+"""What the handling of text keeps and costs: spans, capitals, a glossary, and alignments.
+
+Words that translate each other are found by counting in the training corpus, not by the model.
+"""
+
+import argparse
+import random
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.lessons import Lexicon
+from nmt_cli.data.spans import find_spans
+from nmt_cli.decoding.translator import Translator, load_models
+from nmt_cli.scoring import bleu_metric
+
+THINGS = ["{name}", "%s", "{{count}}", "%1$d", "https://example.org/a?b=1", "me@example.org", "🐕"]
+WORD, TAG = re.compile(r"\w+"), re.compile(r"</?b>")
+
+
+def spans_kept(sources: list[str], outputs: list[str]) -> str:
+    def shape(line: str) -> Counter:  # a tag's kind shows whether it still has its partner
+        return Counter((span.text, span.kind) for span in find_spans(line))
+
+    pairs = [(shape(s), shape(o)) for s, o in zip(sources, outputs, strict=True) if find_spans(s)]
+    return f"{sum(ours == theirs for ours, theirs in pairs):,} of {len(pairs):,} lines kept all"
+
+
+def linked_words(lexicon: Lexicon, source: str, target: str) -> list[tuple[re.Match, re.Match]]:
+    sides = [list(WORD.finditer(side)) for side in (source, target)]
+    links = lexicon.links(*([word[0].lower() for word in side] for side in sides))
+    return [(sides[0][a], sides[1][b]) for a, b in sorted(links.items()) if len(sides[0][a][0]) > 3]
+
+
+def put(line: str, word: re.Match, text: str) -> str:
+    return line[: word.start()] + text + line[word.end() :]
+
+
+class Bench:
+    def __init__(self, given: argparse.Namespace) -> None:
+        [self.model] = load_models([given.model])
+        self.translator, languages = (
+            Translator([self.model], torch.device("cpu")),
+            self.model.languages,
+        )
+        self.lexicon = Lexicon([pair[1:] for pair in Corpus.find(given.train, languages).pairs()])
+        _, self.sources, self.references = zip(
+            *Corpus.find(given.test, languages).pairs(), strict=True
+        )
+        self.links = [
+            linked_words(self.lexicon, *p) for p in zip(self.sources, self.references, strict=True)
+        ]
+
+    def bleu(self, outputs: list[str]) -> str:
+        metric = bleu_metric([self.references], self.model.languages.target)
+        return f"{metric.corpus_score(outputs, None).score:.2f}"
+
+    def plain(self) -> None:
+        translate, capitals = self.translator.translate, [line.upper() for line in self.sources]
+        handled, raw = translate(self.sources), translate(self.sources, raw=True)
+        print(f"plain text: BLEU {self.bleu(handled)}, raw {self.bleu(raw)}")
+        # Capitals have no ß, and lowercasing does not bring it back.
+        metric = bleu_metric(
+            [[line.upper() for line in self.references]], self.model.languages.target
+        )
+        outputs = handled, translate(capitals), translate(capitals, raw=True)
+        scores = (metric.corpus_score([o.upper() for o in each], None).score for each in outputs)
+        print("caseless BLEU: plain {:.2f}, capitals {:.2f}, capitals raw {:.2f}".format(*scores))
+
+    def spans(self, name: str, translator: Translator) -> None:
+        rng = random.Random(0)
+        chosen = [(n, rng.choice(links)) for n, links in enumerate(self.links) if links]
+        tagged = [put(self.sources[n], word, f"<b>{word[0]}</b>") for n, (word, _) in chosen]
+        holding = [put(self.sources[n], word, rng.choice(THINGS)) for n, (word, _) in chosen]
+        outputs, in_place, present = translator.translate(tagged), 0, 0
+        untagged = translator.translate(self.sources)
+        for (n, (_, wanted)), output in zip(chosen, outputs, strict=True):
+            untagged[n] = TAG.sub("", output)
+            present += wanted[0] in WORD.findall(untagged[n])
+            in_place += f"<b>{wanted[0]}</b>" in output
+        print(f"{name}, tags: {spans_kept(tagged, outputs)}; BLEU {self.bleu(untagged)}")
+        print(f"  around just the right word, where that was written: {in_place / present:.0%}")
+        print(f"{name}, placeholders: {spans_kept(holding, translator.translate(holding))}")
+
+    def glossary(self) -> None:
+        """Of the words that have one translation throughout the references."""
+        found: dict[str, set[str]] = {}
+        for source, target in (link for links in self.links for link in links):
+            found.setdefault(source[0].lower(), set()).add(target[0])
+        terms = {source: min(targets) for source, targets in found.items() if len(targets) == 1}
+        outputs = self.translator.translate(self.sources, glossary=terms)
+        held = [
+            terms[word].lower() in output.lower()
+            for source, output in zip(self.sources, outputs, strict=True)
+            for word in WORD.findall(source.lower())
+            if word in terms
+        ]
+        print(
+            f"{len(terms)} terms: BLEU {self.bleu(outputs)}; {sum(held):,} of {len(held):,} there"
+        )
+
+    def alignments(self) -> None:
+        agreed = []
+        found = self.translator.translate_in_detail(self.sources, align=True)
+        for source, each in zip(self.sources, found, strict=True):
+            for ours, theirs in linked_words(self.lexicon, source, each.text):
+                link = source.count(" ", 0, ours.start()), each.text.count(" ", 0, theirs.start())
+                agreed.append(link in each.alignment)
+        print(f"alignments hold {sum(agreed) / len(agreed):.1%} of {len(agreed):,} counted links")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("train", help="a corpus")
+    parser.add_argument("test", help="a corpus")
+    parser.add_argument("--markup", help="a corpus with markup of its own")
+    given = parser.parse_args()
+    bench = Bench(given)
+    bench.plain()
+    bench.spans("taught", bench.translator)
+    untaught = replace(bench.model, experience=replace(bench.model.experience, carries_spans=False))
+    bench.spans("by attention alone", Translator([untaught], torch.device("cpu")))
+    bench.glossary()
+    bench.alignments()
+    if given.markup:
+        lines = [pair.source for pair in Corpus.find(given.markup, bench.model.languages).pairs()]
+        print(f"{given.markup}: {spans_kept(lines, bench.translator.translate(lines))}")

@@ -1,0 +1,61 @@
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import nmt_cli
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.data.text import write_lines
+from tests.support import ROOT, STORED
+
+ENGLISH, GERMAN = zip(*generate_pairs(120), strict=True)
+
+
+def test_the_manuals_examples_run_and_print_nothing(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "model", "model")
+    Path("corpus").mkdir()
+    write_lines(Path("corpus/train.en"), ENGLISH)
+    write_lines(Path("corpus/train.de"), GERMAN)
+    page, names = (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert capfd.readouterr() == ("", "")
+    assert names["german"] == ["Der Hund sieht einen Ball."]
+    assert "Wauwau" in names["with_terms"][0]
+    assert names["right"].log_prob > names["wrong"].log_prob
+    assert names["scores"]["bleu"] == pytest.approx(100)
+    assert "no-such-folder" in names["message"]
+    assert nmt_cli.Translator.load("my-model").languages == ("en", "de")
+
+
+@pytest.mark.parametrize("precision", ["fp32", "auto"])
+def test_threads_may_share_a_translator(precision):
+    translator = nmt_cli.Translator.load(STORED / "model", "cpu", precision)
+    parts = [[*ENGLISH[n : n + 5], f"<b>{ENGLISH[n]}</b> See %s."] for n in range(0, 80, 5)]
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(translator.translate, parts))
+    assert together == list(map(translator.translate, parts))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: t.translate("one string"),
+        lambda t: t.translate([None]),
+        lambda t: t.translate(["a"], beam=4),
+        lambda t: t.translate(["a"], beam_size=0),
+        lambda t: t.rescore(["a"], []),
+        lambda t: t.load(STORED / "model", device="gpu"),
+        lambda t: t.load(STORED / "model", precision="int4"),
+        lambda t: t.load([]),
+        lambda _: nmt_cli.preprocess("en", "corpus", "data"),
+        lambda _: nmt_cli.train(STORED / "data", "/dev/null/run", steps=1),
+        lambda _: nmt_cli.average_checkpoints(STORED / "run", "model", last=0),
+        lambda _: nmt_cli.score(["a"], ["a", "b"]),
+    ],
+)
+def test_mistakes_raise_the_packages_error(translator, call):
+    with pytest.raises(nmt_cli.NmtError):
+        call(translator)

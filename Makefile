@@ -4,13 +4,15 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 MINUTES ?= 10
 PIPE_LINES = 1000000
+CORPUS = $(or $(DATA),runs/multi30k-corpus)
 
-.PHONY: help install demo test lint multi30k bench sanitize
+.PHONY: help install demo test lint multi30k table3 bench bench-translation bench-training bench-data sanitize
 
 help:
 	@echo "make demo       train a small translator on generated text, offline"
 	@echo "make test       run the tests"
 	@echo "make multi30k   train on Multi30k (DATA=folder skips the download; MINUTES=10)"
+	@echo "make table3     the paper's Table 3 on PREPARED=data (OPTIONS=--help lists more)"
 	@echo "make install    set up $(VENV), as every other target does when needed"
 	@echo "make lint       ruff, mypy and the import rules"
 	@echo "make bench      the benchmarks of docs/performance.md"
@@ -35,21 +37,27 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-multi30k: CORPUS = $(or $(DATA),runs/multi30k-corpus)
 multi30k: install
 	$(if $(DATA),,$(BIN)/python scripts/download_multi30k.py "$(CORPUS)")
 	$(BIN)/nmt run -l en-de --train "$(CORPUS)/train" --valid "$(CORPUS)/val" \
 		--test "$(CORPUS)/test_2016_flickr" --minutes $(MINUTES) -o runs/multi30k
 
+table3: install
+	$(if $(PREPARED),,$(error Name a folder from nmt preprocess: make table3 PREPARED=data))
+	$(BIN)/python -m scripts.table3 "$(PREPARED)" $(OPTIONS)
+
 # NEWS is a folder with newstest2014.en and train.{en,de}; without it, the text is generated.
-# MODEL and DATA are what `make multi30k` trained, and on what.
+# MODEL and DATA are what `make multi30k` trained, and on what. EOLE is eole's program.
 BENCH := $(BIN)/python -m benchmarks.translation $(if $(DEVICE),--device $(DEVICE))
-BASE := $(BENCH) $(if $(NEWS),--source "$(NEWS)/newstest2014.en" --vocabulary-corpus "$(NEWS)/train")
-TEST_SET = $(or $(DATA),runs/multi30k-corpus)/test_2016_flickr
+NEWS_TEXT := $(if $(NEWS),--source "$(NEWS)/newstest2014.en" --vocabulary-corpus "$(NEWS)/train")
+BASE := $(BENCH) $(NEWS_TEXT)
+TEST_SET = $(CORPUS)/test_2016_flickr
 TRAINED = $(BENCH) --model "$(MODEL)" --source "$(TEST_SET).en.gz" --reference "$(TEST_SET).de.gz" \
 	--peer-batch-sizes 32 64 128 --rounds 5
 
-bench: install
+bench: bench-translation bench-training bench-data
+
+bench-translation: install
 	$(BASE) --threads 1 --every 12
 	$(BASE) --threads 2 --every 12
 	$(BASE) --threads 1 --every 100 --one-at-a-time
@@ -58,6 +66,21 @@ bench: install
 	$(if $(MODEL),$(TRAINED) --threads 2)
 	$(BIN)/python -m benchmarks.products
 	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model --lines $(PIPE_LINES)
+	$(BIN)/python -m benchmarks.imported $(NEWS_TEXT)
+	$(if $(MODEL),$(BIN)/python -m benchmarks.server "$(MODEL)" "$(TEST_SET).en.gz")
+	$(if $(MODEL),$(BIN)/python -m benchmarks.text "$(MODEL)" "$(CORPUS)/train" "$(TEST_SET)")
+
+bench-training: install
+	$(if $(DATA),,$(BIN)/python scripts/download_multi30k.py "$(CORPUS)")
+	$(BIN)/nmt preprocess -l en-de --train "$(CORPUS)/train" --valid "$(CORPUS)/val" \
+		--test "$(TEST_SET)" --vocab-size 8000 -o runs/bench/data
+	$(BIN)/python -m benchmarks.training runs/bench/data $(if $(EOLE),--eole "$(EOLE)")
+	$(if $(EOLE),$(BIN)/python -m benchmarks.training runs/bench/data --eole "$(EOLE)" --to-bleu 15)
+	$(if $(filter cuda%,$(DEVICE)),$(BIN)/python -m benchmarks.training_step --device $(DEVICE) --compile)
+
+bench-data: install
+	$(BIN)/python -m benchmarks.ranks
+	$(if $(NEWS),$(BIN)/python -m benchmarks.preprocess "$(NEWS)/train" "$(CORPUS)/train")
 
 sanitize: install
 	$(BIN)/python scripts/sanitize_kernels.py

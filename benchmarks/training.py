@@ -133,8 +133,11 @@ def compare_speed(eole: Eole | None, data: Path, work: Path, rounds: int) -> Non
         print(f"{name:16} {statistics.median(each[name] for each in speeds):7,.0f} target tokens/s")
 
 
-def compare_quality(eole: Eole, data: Path, work: Path, steps: int, rate: float) -> None:
-    """eole for `steps` updates, and then our default recipe for an eighth of its time."""
+def compare_quality(eole: Eole, data: Path, work: Path, minutes: float, rate: float) -> None:
+    """eole for about `minutes`, and then our default recipe for an eighth of what it took."""
+    speed = eole.speed()
+    steps = round(60 * minutes * speed / TOKENS)
+    print(f"eole: {speed:,.0f} target tokens/s, so {steps:,} updates", flush=True)
     began = time.monotonic()
     eole.train(steps, rate)
     minutes = (time.monotonic() - began) / 60
@@ -154,7 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="prepared Multi30k, with 8,000 pieces")
     parser.add_argument("--eole", type=Path, help="its program")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--to-bleu", type=int, metavar="STEPS", help="eole's updates")
+    parser.add_argument("--to-bleu", type=float, metavar="MINUTES", help="eole's time")
     parser.add_argument("--rate", type=float, default=2e-3, help="eole's peak learning rate")
     arguments = parser.parse_args()
     print(processor())

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @as_own_errors()
 def preprocess(
-    languages: str,
+    languages: str | tuple[str, str],
     train: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
@@ -39,7 +39,7 @@ def preprocess(
 
     _check_counts(vocab_size=vocab_size, threads=threads)
     request = data_request(
-        Languages.parse(languages), train, valid, test, vocab_size, vocab_from, keep, encoding
+        _languages(languages), train, valid, test, vocab_size, vocab_from, keep, encoding
     )
     return prepare(request, Path(output), force, threads, reporter).summary
 
@@ -106,7 +106,7 @@ def average_checkpoints(
 def score(
     outputs: Sequence[str] | Mapping[str, Sequence[str]],
     *references: Sequence[str],
-    languages: str | None = None,
+    languages: str | tuple[str, str] | None = None,
     lowercase: bool = False,
     metrics: Sequence[str] = (),
     reporter: Reporter = SILENT,
@@ -120,7 +120,7 @@ def score(
     return scoring.score(
         [scoring.Text(name, checked_lines(lines)) for name, lines in named.items()],
         [scoring.Text(f"reference {n}", checked_lines(r)) for n, r in enumerate(references, 1)],
-        Languages.parse(languages).target if languages else None,
+        _languages(languages).target if languages else None,
         lowercase,
         [metrics] if isinstance(metrics, str) else metrics,
         reporter,
@@ -156,6 +156,10 @@ def data_request(
     corpora = tuple(map(find, one_or_several(train)))
     held_out = find(valid) if valid else None, find(test) if test else None
     return DataRequest(languages, corpora, *held_out, vocab_size, vocabulary, keep)
+
+
+def _languages(given: str | tuple[str, str]) -> Languages:
+    return Languages.parse(given if isinstance(given, str) else "-".join(given))
 
 
 def _check_counts(**counts: int | None) -> None:

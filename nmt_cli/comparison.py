@@ -26,7 +26,7 @@ def details(
         for result, output in zip(results, outputs, strict=True):
             bleu = metric.corpus_score([output.lines[n] for n in lines], None).score
             result["by_length"].append(
-                {"shortest": shortest, "longest": longest, "sentences": len(lines), "bleu": bleu}
+                {"shortest": shortest, "longest": longest, "lines": len(lines), "bleu": bleu}
             )
     for result, output in zip(results[1:], outputs[1:], strict=True):
         result["differ_most"] = _differ_most(
@@ -52,7 +52,7 @@ def _differ_most(
                     "line": line,
                     "chrf_gain": gain,
                     "reference": wanted[0],
-                    "first": theirs,
+                    "baseline": theirs,
                     "text": ours,
                 }
             )

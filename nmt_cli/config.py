@@ -15,7 +15,7 @@ PAD, UNK, BOS, EOS = range(4)
 MAX_POSITIONS = 1024  # pieces in a sentence, with its end token
 MAX_PIECES = 250  # in a sentence that is trained on, unless the user asks for more
 MAX_BEAM_SIZE = 256
-METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}  # and their titles
+METRICS = {"bleu": "BLEU", "chrf": "chrF", "chrfpp": "chrF++", "ter": "TER"}  # and their titles
 _LAYERS, _DEPTHS = "model.layers", ("model.encoder_layers", "model.decoder_layers")
 
 Settings = dict[str, Any]  # by dotted key, such as "model.heads"
@@ -92,12 +92,12 @@ class TrainConfig(_Table):
     seed: int = 1
     tokens_per_update: int = _between(25_000, 1, 100_000_000)
     max_tokens: int = _between(4096, 1)
-    batches_per_update: int = _between(0, 0, 4096)  # at the least; more mix more lengths
+    min_batches_per_update: int = _between(0, 0, 4096)  # more mix more lengths
     corpus_weights: tuple[float, ...] = _between((), 0, 1_000_000)
     span_share: float = _between(0, 0, 1)  # of the pairs, given invented spans to carry
     label_smoothing: float = _between(0.1, 0, 0.9)
     word_dropout: float = _between(0, 0, 0.9)  # of the input pieces, on both sides, made unknown
-    consistency: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once
+    rdrop: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once
     optimizer: Literal["adam", "muon"] = "adam"
     beta1: float = _between(0.9, 0, 0.9999)
     beta2: float = _between(0.98, 0, 0.9999)

@@ -93,14 +93,15 @@ def _metrics(
     more: Collection[str],
     reporter: Reporter,
 ) -> dict[str, Metric]:
-    if unknown := set(more) - METRICS.keys():
-        raise NmtError(f"There is no metric {min(unknown)}. Choose {', '.join(METRICS)}.")
+    more, known = {name.lower() for name in more}, [title.lower() for title in METRICS.values()]
+    if unknown := more.difference(known):
+        raise NmtError(f"There is no metric {min(unknown)}. Choose {', '.join(known)}.")
     metrics: dict[str, Metric] = {
         "bleu": bleu_metric(references, language, lowercase, reporter),
         "chrf": CHRF(lowercase=lowercase, references=references),
     }
     if "chrf++" in more:
-        metrics["chrf++"] = CHRF(word_order=2, lowercase=lowercase, references=references)
+        metrics["chrfpp"] = CHRF(word_order=2, lowercase=lowercase, references=references)
     if "ter" in more:
         is_asian = _TOKENIZERS.get(base_language(language or ""), "")[:2] in ("zh", "ja")
         metrics["ter"] = TER(normalized=is_asian, asian_support=is_asian, references=references)

@@ -6,5 +6,6 @@ teacher=$1 languages=$2 text=$3 output=$4
 shift 4
 
 taught=$output.taught.txt
-[ -e "$taught" ] || nmt translate "$teacher" -i "$text" -o "$taught"
+[[ $taught -nt $teacher && $taught -nt $text ]] ||
+    nmt translate "$teacher" -i "$text" -o "$taught"
 nmt run -l "$languages" --train "$text,$taught" --recipe student -o "$output" "$@"

@@ -8,6 +8,7 @@ import argparse
 import math
 import statistics
 import sys
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def train_and_score(folder: Path, settings: Settings, seed: int, given: argparse
     )
     last, dataset = Run(folder).checkpoints()[-1], Dataset(given.data)
     sources, references = dataset.text("valid")
-    lines = nmt_cli.Translator.load(last.folder, given.device).translate(sources, raw=True)
+    lines = nmt_cli.Translator.load(last.folder, device=given.device).translate(sources, raw=True)
     [scores] = nmt_cli.score(lines, references, languages=str(dataset.languages))
     parameters = sum(weight.numel() for weight in Model.load(last.folder).weights.values())
     return Result(math.exp(last.validation.loss), scores["bleu"], parameters)
@@ -72,6 +73,8 @@ def main() -> None:
     given = parse_arguments()
     overrides = parse_overrides(given.set)
     base = read_recipe(given.base) | overrides
+    digest = zlib.crc32(repr(sorted(base.items())).encode())  # other settings make another table
+    folder = given.output / f"{Path(given.base).stem}-{digest:08x}"
     rows = {"base": {}} | {
         name.removeprefix("table3/"): changes
         for name in sorted(
@@ -85,7 +88,7 @@ def main() -> None:
     table = ["| row | change | perplexity | BLEU | parameters (M) |", "|---" * 5 + "|"]
     for name, changes in rows.items():
         results = [
-            train_and_score(given.output / f"{name}.{seed}", overrides | changes, seed, given)
+            train_and_score(folder / f"{name}.{seed}", overrides | changes, seed, given)
             for seed in range(1, 1 + (given.seeds if changes else given.base_seeds))
         ]
         perplexities, bleus, parameters = map(list, zip(*results, strict=True))

@@ -32,7 +32,7 @@ def test_the_manuals_examples_run_and_print_nothing(tmp_path, monkeypatch, capfd
 
 @pytest.mark.parametrize("precision", ["fp32", "auto"])
 def test_threads_may_share_a_translator(precision):
-    translator = nmt_cli.Translator.load(STORED / "model", "cpu", precision)
+    translator = nmt_cli.Translator.load(STORED / "model", device="cpu", precision=precision)
     parts = [[*ENGLISH[n : n + 5], f"<b>{ENGLISH[n]}</b> See %s."] for n in range(0, 80, 5)]
     with ThreadPoolExecutor(8) as pool:
         together = list(pool.map(translator.translate, parts))
@@ -46,6 +46,8 @@ def test_threads_may_share_a_translator(precision):
         lambda t: t.translate([None]),
         lambda t: t.translate(["a"], beam=4),
         lambda t: t.translate(["a"], beam_size=0),
+        lambda t: t.translate(["a"], glossary="terms.tsv"),
+        lambda t: t.translate(["a"], glossary={"a": 1}),
         lambda t: t.rescore(["a"], []),
         lambda t: t.load(STORED / "model", device="gpu"),
         lambda t: t.load(STORED / "model", precision="int4"),

@@ -75,7 +75,7 @@ def test_significance_and_further_metrics_equal_the_sacrebleu_command_s(nmt):
     command = [sys.executable, "-m", "sacrebleu", "ref", "-i", "a", "b", "-w", "4", *options]
     table = subprocess.check_output(command, encoding="utf-8")
     arguments = ["score", "a", "b", "-r", "ref", "--metric=ter", "--metric=chrF++"]
-    results, keys = json.loads(nmt(*arguments, "--json").out), ("bleu", "chrf++", "ter")
+    results, keys = json.loads(nmt(*arguments, "--json").out), ("bleu", "chrfpp", "ter")
     ours = [(f"{each[k]:.4f}", f"{each[k + '_ci']:.4f}") for each in results for k in keys]
     assert ours == re.findall(r"([\d.]+) \([\d.]+ ± ([\d.]+)\)", table)
     assert [f"{results[1][k + '_p']:.4f}" for k in keys] == re.findall(r"p = ([\d.]+)", table)
@@ -98,7 +98,7 @@ def test_details_score_by_length_and_find_the_lines_that_differ_most(nmt):
     short = [n for n, line in enumerate(FIRST) if len(re.findall(r"\w+|\S", line)) <= 10]
     expected = sacrebleu.corpus_bleu([OUTPUT[n] for n in short], [[FIRST[n] for n in short]])
     assert first["by_length"][0]["bleu"] == expected.score
-    assert sum(each["sentences"] for each in first["by_length"]) == len(FIRST)
+    assert sum(each["lines"] for each in first["by_length"]) == len(FIRST)
     assert FIRST[6] in nmt("score", "a", "b", "-r", "ref", "--details").out
 
 

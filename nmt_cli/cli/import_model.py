@@ -17,12 +17,13 @@ def import_model(name: str, output: Path, force: bool, languages: Languages | No
 
     -l is needed only if the model does not name its languages.
     """
-    from nmt_cli.checkpoint.hub import folder_of
-    from nmt_cli.checkpoint.marian import import_marian
+    from nmt_cli.checkpoint.marian.hub import folder_of
+    from nmt_cli.checkpoint.marian.importing import import_marian
 
     check_replaceable(output, force, [Path(name)])
-    model = import_marian(folder_of(name), name, languages)
+    reporter = ConsoleReporter()
+    model = import_marian(folder_of(name), name, languages, reporter)
     with new_folder(output, force) as draft:
         model.save(draft)
-    ConsoleReporter().note(f"Imported {name} into {output}, as {model.languages}.")
+    reporter.note(f"Imported {name} into {output}, as {model.languages}.")
     suggest_next("translate", output, "-i", "FILE")

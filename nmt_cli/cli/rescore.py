@@ -16,7 +16,7 @@ _WINDOW = 2048  # pairs
 
 @click.command(
     epilog=options.example(
-        "rescore model corpus/train -o scores.txt", "rescore model news.en,output.de --json"
+        "rescore model corpus/train -o scores.tsv", "rescore model news.en,output.de --json"
     )
 )
 @click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
@@ -28,8 +28,8 @@ _WINDOW = 2048  # pairs
 def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -> None:
     """Print the log-probability of each given translation.
 
-    CORPUS is a prefix, two paths joined by a comma, or one file with both sides. --json adds the
-    number of pieces, and the score that the search would give.
+    CORPUS is a prefix, two paths joined by a comma, or one file with both sides. Each row has
+    the pair's line, its log-probability and its number of pieces. --json adds the search's score.
     """
     hardware = options.hardware_request(given)
 
@@ -49,7 +49,9 @@ def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -
                 if each is None:
                     reporter.warn(f"{corpus}, line {line:,}: too long for the model to score.")
                 fields = vars(each) if each else dict.fromkeys(("log_prob", "pieces", "score"))
-                plain = f"{each.log_prob:.4f}" if each else "-inf"
+                plain = (
+                    f"{line}\t{each.log_prob:.4f}\t{each.pieces}" if each else f"{line}\t-inf\t1"
+                )
                 file.write(
                     (json.dumps({"line": line, **fields}) if given["as_json"] else plain) + "\n"
                 )

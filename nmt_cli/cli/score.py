@@ -12,7 +12,8 @@ from nmt_cli.data.text import normalize
 
 @click.command(
     epilog=options.example(
-        "score ours.de -t wmt14 -l en-de", "score old.de new.de -r reference.de -l en-de --details"
+        "score ours.de -t wmt14/full -l en-de",
+        "score old.de new.de -r reference.de -l en-de --details",
     )
 )
 @click.argument("outputs", nargs=-1, required=True, type=options.PATH, metavar="OUTPUT...")
@@ -25,14 +26,14 @@ from nmt_cli.data.text import normalize
     metavar="FILE",
     help="A reference translation. For more, give -r before each.",
 )
-@click.option("-t", "--test-set", metavar="NAME", help="One of sacreBLEU's, such as wmt14.")
+@click.option("-t", "--test-set", metavar="NAME", help="One of sacreBLEU's, such as wmt14/full.")
 @options.languages(required=False)
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
 @click.option(
     "--metric",
     "metrics",
     multiple=True,
-    type=click.Choice(list(METRICS), case_sensitive=False),
+    type=click.Choice(list(METRICS.values()), case_sensitive=False),
     help="Add it to BLEU and chrF.",
 )
 @click.option("--details", is_flag=True, help="BLEU by length, and the lines that differ most.")
@@ -75,14 +76,14 @@ def _print_details(results: list[dict[str, Any]]) -> None:
     rows = [
         [
             f"{bins[0]['shortest']}-{bins[0]['longest'] or ''}",
-            f"{bins[0]['sentences']:,}",
+            f"{bins[0]['lines']:,}",
             *(f"{each['bleu']:.2f}" for each in bins),
         ]
         for bins in zip(*(result["by_length"] for result in results), strict=True)
     ]
     print_table(rows, ["tokens", "lines", *(result["name"] for result in results)])
     for result in results[1:]:
-        names = {"reference": "reference", "first": results[0]["name"], "text": result["name"]}
+        names = {"reference": "reference", "baseline": results[0]["name"], "text": result["name"]}
         for each in result["differ_most"]:
             click.echo(f"\nLine {each['line']:,}: {result['name']} {each['chrf_gain']:+.1f} chrF")
             print_table([f"  {name}", normalize(each[key])] for key, name in names.items())

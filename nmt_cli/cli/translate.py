@@ -126,7 +126,7 @@ def translate(models: tuple[Path, ...], source: Path, output: Path, **given: Any
     number = warnings = 0
     with new_text_file(output) as file:
         for window in smaller_windows(windows, given["n_best"] or 1):
-            for result in translator.translate_in_detail(window, first_line=number, **chosen):
+            for result in translator.translate_in_detail(window, lines_before=number, **chosen):
                 number += 1
                 if result.warning and (warnings := warnings + 1) <= _MAX_WARNINGS:
                     reporter.warn(f"{name_of(source)}, line {number:,}: {result.warning}.")
@@ -157,12 +157,12 @@ def _prepare(
     check_not_among(output, [*model_files(paths), *filter(None, [given["glossary"]])])
     models = load_models(paths, reporter)
     chosen = {key: given[key] for key in Options.__annotations__ if given.get(key) is not None}
+    if path := given["glossary"]:
+        chosen["glossary"] = Glossary.read(path, models[0].languages, given["encoding"], reporter)
     try:
         search_for(chosen, models[0].decode)
     except NmtError as error:
         raise click.UsageError(str(error)) from None
-    if path := given["glossary"]:
-        chosen["glossary"] = Glossary.read(path, models[0].languages, given["encoding"], reporter)
     device = choose_device(hardware.device)
     return Translator(models, device, hardware.precision, given["cuda_graphs"], reporter), chosen
 

@@ -9,9 +9,10 @@ import numpy as np
 import regex
 
 from nmt_cli.data.spans import SLOTS, Kind, Span, find_spans, marks_for, replace_spans
+from nmt_cli.data.text import UNSPACED, WORD_CHARACTER
 
 # In scripts without spaces, a character stands for a word.
-_WORD = regex.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_WORD = regex.compile(rf"{WORD_CHARACTER}+|(?=[{UNSPACED}])\X")
 _MAX_WORDS = 60
 _LEAST_DICE = 0.35
 _MAX_MEETINGS = 8_000_000  # of a source word and a target word, which bounds the memory

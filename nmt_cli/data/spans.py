@@ -12,7 +12,7 @@ from itertools import count
 
 import regex
 
-from nmt_cli.data.text import normalize
+from nmt_cli.data.text import UNSPACED, normalize
 
 SLOTS = 4  # marks of each kind; further spans use them again
 MARKS = "".join(map(chr, range(0x0E, 0x0E + 3 * SLOTS)))
@@ -21,6 +21,7 @@ _OPENERS, TAG_MARKS = MARKS[SLOTS : 2 * SLOTS], MARKS[SLOTS:]
 
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3")
 _IN_ADDRESS = r"""[^\s<>"“”„«»()\[\]\u2e80-\uffff\p{Extended_Pictographic}]"""
+_IN_NAME = rf"(?:[^\W{UNSPACED}\p{{Hangul}}]|-)"  # of a host or a mailbox
 _ADDRESS_TAIL = rf"(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))*(?<![.,;:!?'’])"
 _SPAN = regex.compile(
     "|".join(
@@ -35,8 +36,9 @@ _SPAN = regex.compile(
             r"(?:ll?|hh?|z)?[sdiufFeEgGxXcpr@]",
             r"(?<!\d)%[1-9](?!\d)|%%",
             rf"(?i:(?:https?|ftp|file)://|\bwww\.|\bmailto:){_IN_ADDRESS}{_ADDRESS_TAIL}",
-            r"(?a:(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+)",
-            rf"(?a:(?<![\w.-])(?:[\w-]++\.)+(?:com|org|net|edu|gov|io)\b)(?:/{_ADDRESS_TAIL})?",
+            rf"(?<!{_IN_NAME}|[.+])(?:{_IN_NAME}|[.+])++@{_IN_NAME}++(?:\.{_IN_NAME}++)+",
+            rf"(?<!{_IN_NAME}|\.)(?:{_IN_NAME}++\.)+(?:com|org|net|edu|gov|io)(?:\.[a-z]{{2}})?"
+            rf"(?![a-zA-Z\d])(?:/{_ADDRESS_TAIL})?",
             rf"(?={_EMOJI.pattern})\X",
         ]
     )

@@ -1,6 +1,7 @@
 """Lines of text: reading them, writing them, and the one normalisation that they undergo."""
 
 import re
+import sys
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,10 +13,18 @@ from typing import IO, Any, Literal, NamedTuple
 from nmt_cli.errors import NmtError, describe
 from nmt_cli.storage import new_file
 
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError
+
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-UNREADABLE = (OSError, EOFError, zlib.error, LZMAError)
+UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, ZstdError)
 MAX_LINE_CHARACTERS = 1_000_000
 STANDARD_STREAM = Path("-")
+# For the regex module: the scripts without spaces between words, and a character of any other word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+WORD_CHARACTER = rf"[^\W{UNSPACED}]"
 
 # Control characters, line and paragraph separators, and a byte order mark astray.
 _SPACE_LIKE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
@@ -92,12 +101,12 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         raise NmtError(f"Cannot read {name} past line {number:,}: {error}.") from None
 
 
-def checked_lines(lines: Iterable[str], first_line: int = 0) -> list[str]:
+def checked_lines(lines: Iterable[str], lines_before: int = 0) -> list[str]:
     """Text that a program hands over, held to the limits of text that is read."""
     if isinstance(lines, str | bytes) or not isinstance(lines, Iterable):
         raise NmtError("Give a list of strings, even for one text.")
     lines = list(lines)
-    for number, line in enumerate(lines, first_line + 1):
+    for number, line in enumerate(lines, lines_before + 1):
         if not isinstance(line, str):
             raise NmtError(f"Text {number:,} is a {type(line).__name__}, not a string.")
         if len(line) > MAX_LINE_CHARACTERS:

@@ -113,6 +113,9 @@ class Lines:
             warnings += filter(None, [draft.warning])
         if count := sum(sentence.is_fragment for sentence in line.sentences):
             warnings.insert(0, too_long(count))
+        if self.tags and drafts and not line.start:
+            some = ", ".join(list(self.tags)[:3])
+            warnings.append(f"start the line with one of the model's language tags, such as {some}")
         text, score = "".join([*parts, line.text[done:]]), sum((d.score for d in drafts), 0.0)
         return Joined(text, score, "; ".join(dict.fromkeys(warnings)) or None, stretches)
 

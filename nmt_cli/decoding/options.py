@@ -27,16 +27,18 @@ class Options(TypedDict, total=False):
     top_k: int
     top_p: float
     seed: int
-    first_line: int  # of a text that comes in parts: its number, which samples depend on
+    lines_before: int  # of a text that comes in parts; a sample depends on its line's number
 
 
 def _check(options: Mapping[str, Any]) -> None:
     known = Options.__annotations__
     if unknown := options.keys() - known:
         raise NmtError(f"There is no option {min(unknown)}, only {', '.join(known)}.")
-    for name, least in (("batch_size", 1), ("n_best", 1), ("first_line", 0)):
+    for name, least in (("batch_size", 1), ("n_best", 1), ("lines_before", 0)):
         if type(value := options.get(name, least)) is not int or value < least:
             raise NmtError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+    if not isinstance(options.get("glossary", {}), Mapping):
+        raise NmtError("glossary must map source terms to target terms, as a dict does.")
     if options.get("raw") and options.get("glossary"):
         raise NmtError("--raw is the model alone, so it takes no glossary.")
 

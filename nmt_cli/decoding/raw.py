@@ -15,14 +15,16 @@ _LIMIT = MAX_POSITIONS - 1
 
 
 def translate_raw(
-    lines: Sequence[str], first_line: int, engine: Engine, vocabulary: Vocabulary, search: Search
+    lines: Sequence[str], lines_before: int, engine: Engine, vocabulary: Vocabulary, search: Search
 ) -> list[list[Joined]]:
     split = [
         [] if is_blank(line) else cut(pieces, vocabulary)
         for line, pieces in zip(lines, vocabulary.encode(lines), strict=True)
     ]
     sources = [part for parts in split for part in parts]
-    keys = [(n, index) for n, parts in enumerate(split, first_line) for index in range(len(parts))]
+    keys = [
+        (n, index) for n, parts in enumerate(split, lines_before) for index in range(len(parts))
+    ]
     drafts = (
         [
             Draft(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress, islice
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import torch
@@ -73,11 +73,15 @@ class Translator:
     @staticmethod
     @as_own_errors()
     def load(
-        model: PathLike | Sequence[PathLike], device: str = "auto", precision: str = "auto"
+        model: PathLike | Sequence[PathLike],
+        *,
+        device: str = "auto",
+        precision: str = "auto",
+        reporter: Reporter = SILENT,
     ) -> "Translator":
         """`model` is a model folder, a checkpoint or a run; several make an ensemble."""
-        models = load_models(list(map(Path, one_or_several(model))))
-        return Translator(models, choose_device(device), precision)
+        models = load_models(list(map(Path, one_or_several(model))), reporter)
+        return Translator(models, choose_device(device), precision, reporter=reporter)
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """One translation for each line."""
@@ -87,12 +91,13 @@ class Translator:
         self, lines: Iterable[str], **options: Unpack[Options]
     ) -> list[Translation]:
         """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
-        search, first_line = search_for(options, self._defaults), options.get("first_line", 0)
-        lines = checked_lines(lines, first_line)
+        options = cast(Options, {key: value for key, value in options.items() if value is not None})
+        search, lines_before = search_for(options, self._defaults), options.get("lines_before", 0)
+        lines = checked_lines(lines, lines_before)
         if options.get("raw"):
-            found = translate_raw(lines, first_line, self._engine, self._vocabulary, search)
+            found = translate_raw(lines, lines_before, self._engine, self._vocabulary, search)
         else:
-            found = self._translate(lines, first_line, search, options.get("glossary"))
+            found = self._translate(lines, lines_before, search, options.get("glossary"))
         links: Iterable[Links | None] = [None] * sum(map(len, found))
         if options.get("align"):
             pairs = [(line, each) for line, all in zip(lines, found, strict=True) for each in all]
@@ -126,10 +131,10 @@ class Translator:
         return Likelihood(total, count, float(total / length_penalty(count, self._defaults)))
 
     def _translate(
-        self, texts: list[str], first_line: int, search: Search, terms: Mapping[str, str] | None
+        self, texts: list[str], lines_before: int, search: Search, terms: Mapping[str, str] | None
     ) -> list[list[Joined]]:
         glossary = terms if isinstance(terms, Glossary | None) else Glossary(terms)
-        lines = [self._lines.split(text, n, glossary) for n, text in enumerate(texts, first_line)]
+        lines = [self._lines.split(text, n, glossary) for n, text in enumerate(texts, lines_before)]
         drafts = iter(self._sentences([s for line in lines for s in line.sources], search))
         count, sampled = search.n_best, bool(search.sampling)
         return [

@@ -30,13 +30,13 @@ class Chart(NamedTuple):
     y_ticks: list[tuple[float, str]]
 
 
-def chart(title: str, series: Sequence[Series], from_zero: bool = True) -> Chart | None:
+def chart(title: str, series: Sequence[Series]) -> Chart | None:
     if not (
         series := [each._replace(points=_thinned(each.points)) for each in series if each.points]
     ):
         return None
     xs, ys = np.concatenate([np.array(each.points) for each in series]).T
-    x_ticks, y_ticks = _ticks(0, max(xs.max(), 4)), _ticks(0 if from_zero else ys.min(), ys.max())
+    x_ticks, y_ticks = _ticks(0, max(xs.max(), 4)), _ticks(0, ys.max())
 
     def across(x: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * x / max(xs.max(), 4), 1)

@@ -7,8 +7,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib import resources
 from typing import Any
+from urllib.parse import parse_qsl
 
 from starlette.applications import Starlette
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
@@ -140,9 +142,15 @@ async def _fields(request: Request) -> dict[str, Any]:
         if not isinstance(fields, dict):
             raise NmtError("Invalid request: the body is not a JSON object")
         return fields
-    async with bounded.form(max_files=0) as form:
-        fields = {**request.query_params, **form}
-        return fields | {"q": form.getlist("q")} if len(form.getlist("q")) > 1 else fields
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        form = await bounded.form(max_files=0)
+    else:  # Starlette would read curl's unescaped UTF-8 as Latin-1
+        try:
+            form = FormData(list(parse_qsl(body.decode(), keep_blank_values=True, errors="strict")))
+        except UnicodeError:
+            raise NmtError("Invalid request: the form is not in UTF-8") from None
+    fields = {**request.query_params, **form}
+    return fields | {"q": form.getlist("q")} if len(form.getlist("q")) > 1 else fields
 
 
 def _required(fields: dict[str, Any], name: str) -> Any:

@@ -12,8 +12,8 @@ from nmt_cli.reporting import Reporter
 
 # Rough target tokens a second for `tiny` on one thread. A factor of two changes little.
 _SPEED = {"bf16": 10_000, "fp32": 4000}
-_CUDA_SPEED = 1_000_000
-_COST = {"tiny": 1, "small": 4, "medium": 24}  # of a token
+_CUDA_SPEED = 100_000  # a guess, for any of the sizes: small models wait for kernel launches
+_COST = {"tiny": 1, "small": 4, "medium": 24}  # of a token, on a CPU
 _LEAST_PAIRS = {"medium": 1_000_000, "small": 100_000}
 _LEAST_TOKENS = {"medium": 500_000_000, "small": 25_000_000}  # trained on, to beat a smaller model
 _USUAL_EPOCHS, _FINE_TUNING_EPOCHS = 30, 10
@@ -36,7 +36,8 @@ def auto_settings(
         settings["train.steps"] = _steps_for(_FINE_TUNING_EPOCHS * epoch, settings | overrides)
     else:
         minutes = overrides.get("train.minutes") or _USUAL_MINUTES[device.type]
-        name, settings = plan(pairs, epoch, 60 * minutes * _speed(device), overrides)
+        costs = dict.fromkeys(_COST, 1) if device.type == "cuda" else _COST
+        name, settings = plan(pairs, epoch, 60 * minutes * _speed(device), overrides, costs)
     recipe = Recipe.from_settings({"model.d_k": 1, "model.d_v": 1} | settings | overrides)
     details = (
         f": dropout {recipe.model.dropout:g}, word dropout {recipe.train.word_dropout:g}, weight "
@@ -49,12 +50,14 @@ def auto_settings(
     return settings
 
 
-def plan(pairs: int, epoch: int, budget: float, overrides: Settings) -> tuple[str, Settings]:
+def plan(
+    pairs: int, epoch: int, budget: float, overrides: Settings, costs: dict[str, int] = _COST
+) -> tuple[str, Settings]:
     """`epoch` is the corpus's target tokens, and `budget` those that `tiny` has time for."""
 
     def tokens_for(name: str) -> float:
         size = (read_recipe(name) | overrides)["train.tokens_per_update"]
-        timed = budget / _COST[name]
+        timed = budget / costs[name]
         if steps := overrides.get("train.steps"):
             return min(steps * size, timed if overrides.get("train.minutes") else math.inf)
         return timed if overrides.get("train.minutes") else min(timed, _USUAL_EPOCHS * epoch)
@@ -62,7 +65,7 @@ def plan(pairs: int, epoch: int, budget: float, overrides: Settings) -> tuple[st
     fitting = (
         name
         for name, least in _LEAST_PAIRS.items()
-        if pairs >= least and min(tokens_for(name), budget / _COST[name]) >= _LEAST_TOKENS[name]
+        if pairs >= least and min(tokens_for(name), budget / costs[name]) >= _LEAST_TOKENS[name]
     )
     name = next(fitting, "tiny")
     settings, tokens = read_recipe(name), tokens_for(name)

@@ -51,7 +51,7 @@ class Learner:
     def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float = 1.0) -> Tensor:
         """Summed and unsmoothed. While training, `scale` × the gradient is added up too."""
         config, training = self.config, self.model.training
-        objective = Objective(config.label_smoothing, config.consistency * training, scale)
+        objective = Objective(config.label_smoothing, config.rdrop * training, scale)
         return self.run_pass(*pairs.padded(batch), objective, config.word_dropout * training)
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:

@@ -13,13 +13,13 @@ _LOGITS_AT_ONCE_ON_GPU = 1 << 27
 
 
 class Objective(NamedTuple):
-    """`scale` × (each view's smoothed loss + `consistency` / 2 × the views' two KL divergences).
+    """`scale` × (each view's smoothed loss + `rdrop` / 2 × the views' two KL divergences).
 
     A view is one pass of the batch through dropout. A second one makes this R-Drop.
     """
 
     smoothing: float
-    consistency: float
+    rdrop: float
     scale: float  # applied before gradients are rounded, which is what fp16's loss scale needs
 
 
@@ -77,7 +77,7 @@ class OutputLayer:
     def differentiate(
         logits: Tensor, target: Tensor, objective: Objective
     ) -> tuple[Tensor, Tensor]:
-        smoothing, consistency, scale = objective
+        smoothing, rdrop, scale = objective
         log_probs = logits.log_softmax(2, dtype=torch.promote_types(logits.dtype, torch.float32))
         target = target.expand(len(logits), -1).unsqueeze(2)
         real = (target != PAD).to(log_probs.dtype)
@@ -85,7 +85,7 @@ class OutputLayer:
         if len(logits) == 2:
             probs, gap = log_probs.exp(), log_probs - log_probs.flip(0)
             spread = probs * (gap - (probs * gap).sum(2, keepdim=True))
-            gradient = probs + consistency / 2 * (spread + probs - probs.flip(0))
+            gradient = probs + rdrop / 2 * (spread + probs - probs.flip(0))
         else:
             gradient = log_probs.exp_()
         gradient.sub_(smoothing / logits.shape[2])

@@ -45,7 +45,7 @@ class TorchPass:
         self, source: np.ndarray, target: np.ndarray, objective: Objective, word_dropout: float = 0
     ) -> Tensor:
         """The summed unsmoothed loss of padded sentences. Adds to the gradients, if enabled."""
-        views = 2 if objective.consistency else 1
+        views = 2 if objective.rdrop else 1
         shifted = np.where(target == PAD, PAD, np.roll(target, 1, axis=1))
         shifted[:, 0] = BOS
         inputs = [drop_words(np.tile(side, (views, 1)), word_dropout) for side in (source, shifted)]
@@ -165,6 +165,7 @@ class CompiledPass(TorchPass):
         super().__init__(model, precision)
         for layer in [*model.encoder, *model.decoder]:
             layer.compile(dynamic=True)
+        self.differentiate = torch.compile(OutputLayer.differentiate, dynamic=True)
 
     def should_pack(self, target: np.ndarray) -> bool:
         return True
@@ -173,13 +174,9 @@ class CompiledPass(TorchPass):
         return partial(_varlen, asking, seen, causal)
 
     def output_layer(self) -> OutputLayer:
-        return _CompiledOutputLayer(self.model.embedding, self.dtype)
-
-
-class _CompiledOutputLayer(OutputLayer):
-    def __init__(self, embedding: Embedding, dtype: torch.dtype) -> None:
-        super().__init__(embedding, dtype)
-        self.differentiate = torch.compile(OutputLayer.differentiate, dynamic=True)  # type: ignore[method-assign]
+        layer = super().output_layer()
+        layer.differentiate = self.differentiate  # type: ignore[method-assign]
+        return layer
 
 
 def _varlen(

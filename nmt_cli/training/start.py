@@ -24,7 +24,7 @@ from nmt_cli.training.auto import auto_settings
 _FIXED_FOR_A_RUN = (
     "train.seed",
     "train.tokens_per_update",
-    "train.batches_per_update",
+    "train.min_batches_per_update",
     "train.optimizer",
     "train.corpus_weights",
     "train.span_share",
@@ -94,9 +94,15 @@ def fresh_start(
         settings = _with_shape_of(parent, settings, request, dataset, reporter)
     recipe = Recipe.from_settings(settings | request.overrides)
     config = recipe.train
+    if (
+        "train.warmup_steps" in request.overrides
+        and config.schedule == "linear"
+        and config.learning_rate
+    ):
+        reporter.warn("train.warmup_steps does nothing: the linear schedule warms up for a tenth.")
     lengths = dataset.with_lessons.lengths[Mixture.of(dataset, config).epoch(0)]
     shape = UpdateShape.fit(
-        lengths, config.tokens_per_update, config.max_tokens, config.batches_per_update
+        lengths, config.tokens_per_update, config.max_tokens, config.min_batches_per_update
     )
     return Start(TrainingState(recipe, dataset.train_digest, dataset.valid_digest, shape), parent)
 

@@ -19,11 +19,15 @@ from nmt_cli.scoring import bleu_metric
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.team import Team
 
+_MOST_PAIRS = 3000  # as newstest2013; more would take time from training, and choose no better
+
 
 class Validator:
     def __init__(self, dataset: Dataset, team: Team, reporter: Reporter) -> None:
         self.team = team
         sources, references = dataset.text("valid")
+        every = math.ceil(len(sources) / _MOST_PAIRS)
+        sources, references = sources[::every], references[::every]
         self.sentence_count = len(sources)
         self.metric = bleu_metric([references], dataset.languages.target, reporter=reporter)
         self.sources, references = (
@@ -52,7 +56,8 @@ class Validator:
 
     def bleu(self, model: Model, beam_size: int, precision: str) -> float:
         translator = Translator([model], self.team.device, precision)
-        own = translator.translate(self.sources, beam_size=beam_size, raw=True)
+        raw = not model.experience.carries_spans  # or else it has learnt markup as marks
+        own = translator.translate(self.sources, beam_size=beam_size, raw=raw)
         outputs = [""] * self.sentence_count
         for rank, texts in enumerate(self.team.gather(own)):
             outputs[rank :: self.team.size] = texts

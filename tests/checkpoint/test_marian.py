@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 import sentencepiece
 import torch
+from safetensors.torch import load_file, save_file
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.config import BOS, EOS, DecodeConfig
@@ -148,17 +150,48 @@ def test_pickled_weights_are_read_and_pickled_code_is_not_run(nmt, marian):
     assert Path("a/model.safetensors").read_bytes() == Path("b/model.safetensors").read_bytes()
 
 
-def test_a_hub_name_is_fetched_file_by_file(nmt, marian, monkeypatch):
-    fetched = []
+def test_a_multilingual_model_is_fed_its_tag_and_misses_it(nmt, marian):
+    nmt("import", marian, "-o", "model")
+    translator, lines = Translator.load("model", precision="fp32"), [LINES[5], ENGLISH[5]]
+    tagged, bare = translator.translate_in_detail(lines, max_length=1)
+    [raw] = translator.translate_in_detail(lines[:1], max_length=1, raw=True)
+    assert tagged.score == pytest.approx(raw.score, abs=1e-4)
+    assert tagged.score != pytest.approx(bare.score, abs=1e-4)
+    assert [">>deu<<" in each.warning for each in (tagged, bare)] == [False, True]
+
+
+def test_a_stale_output_layer_and_three_letter_codes(nmt, marian):
+    def change(file, **settings):
+        path = Path("theirs", file)
+        path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+
+    weights = load_file(path := Path(shutil.copytree(marian, "theirs"), "model.safetensors"))
+    save_file(weights | {"lm_head.weight": weights["model.shared.weight"] + 1}, "stale")
+    Path("stale").replace(path)
+    change("tokenizer_config.json", source_lang="eng", target_lang="deu")
+    assert re.search("(?s)ties them.*as en-de", nmt("import", "theirs", "-o", "a").err)
+    nmt("import", marian, "-o", "b")
+    assert Path("a/model.safetensors").read_bytes() == Path("b/model.safetensors").read_bytes()
+    change("config.json", tie_word_embeddings=False)
+    assert "needs them tied" in nmt("import", "theirs", "-o", "c", status=1).err
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_hub_name_is_fetched_file_by_file(nmt, marian, monkeypatch, is_old):
+    fetched, folder = [], Path(shutil.copytree(marian, "hub"))
+    torch.save(load_file(marian / "model.safetensors"), folder / "pytorch_model.bin")
+    if is_old:
+        (folder / "model.safetensors").unlink()
 
     def download(name, file):
+        if not (folder / file).exists():
+            raise pytest.importorskip("huggingface_hub.errors").EntryNotFoundError(file)
         fetched.append(file)
-        return marian / file
+        return folder / file
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     nmt("import", "someone/opus-mt-en-de", "-o", "model")
-    assert "model.safetensors" in fetched
-    assert "pytorch_model.bin" not in fetched
+    assert ("model.safetensors" in fetched, "pytorch_model.bin" in fetched) == (not is_old, is_old)
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,9 @@ FILES = {
     "packed.tsv.gz": gzip.compress(PLAIN_TSV.encode()),
     "quoted.tsv": table([("en", "de"), *PAIRS], delimiter="\t"),
     "ids.tsv": "".join(f"{n}\t{en}\t{n + 9}\t{de}\n" for n, (en, de) in enumerate(PAIRS)),
+    "labels.tsv": "".join(f"eng\tdeu\t{en}\t{de}\n" for en, de in PAIRS),
+    "labels.csv": table(("de", de, "en", en) for en, de in PAIRS),
+    "long.csv": table([("en", "de", "notes"), *((*pair, "x" * 140_000) for pair in PAIRS)]),
     "bare.csv": table(PAIRS),
     "roles.csv": table([("id", "source", "target"), *((7, *pair) for pair in PAIRS)]),
     "sheet.CSV": table(

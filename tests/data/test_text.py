@@ -39,8 +39,9 @@ def test_only_lf_ends_a_line(tmp_path, name, content, encoding):
         ("a", b"fine\n" + b"x" * (MAX_LINE_CHARACTERS + 1), "line 2: over 1,000,000"),
         ("a.gz", gzip.compress(PLAIN)[:-9], "Cannot read"),
         ("a.gz", PLAIN, "Cannot read"),
+        ("a.zst", PLAIN, "Cannot read"),
     ],
-    ids=["cp1252", "utf-16", "long", "cut", "misnamed"],
+    ids=["cp1252", "utf-16", "long", "cut", "misnamed", "zst"],
 )
 def test_unreadable_text_is_refused_with_its_place(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

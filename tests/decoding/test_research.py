@@ -87,7 +87,7 @@ def test_samples_depend_on_the_seed_and_the_line_but_not_on_the_batch(translator
         return translator.translate(lines, sample=True, temperature=1.5, **options)
 
     together = sample(ENGLISH)
-    assert sample(ENGLISH[5:], first_line=5, batch_size=2) == together[5:]
+    assert sample(ENGLISH[5:], lines_before=5, batch_size=2) == together[5:]
     assert sample(ENGLISH, seed=2) != together
     assert len(Counter(sample(ENGLISH[:1] * 10))) > 5
     assert sample(ENGLISH, top_k=1) == translator.translate(ENGLISH, beam_size=1)
@@ -134,7 +134,7 @@ def test_the_commands_print_what_the_library_returns(nmt, translator):
     write_lines(Path("a.de"), [GERMAN[0], "x " * 2000])
     rescored = nmt("rescore", STORED / "model", "a", "--precision=fp32")
     [likelihood] = translator.rescore(ENGLISH[:1], GERMAN[:1])
-    assert rescored.out == f"{likelihood.log_prob:.4f}\n-inf\n"
+    assert rescored.out == f"1\t{likelihood.log_prob:.4f}\t{likelihood.pieces}\n2\t-inf\t1\n"
     assert "line 2: too long" in rescored.err
 
 

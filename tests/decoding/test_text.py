@@ -6,14 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt_cli.checkpoint.model_folder import Experience
-from nmt_cli.data.spans import find_spans
+from nmt_cli.data.spans import MARKS, SLOTS, find_spans
 from nmt_cli.decoding.lines import Lines
-from nmt_cli.decoding.text.glossary import Glossary
+from nmt_cli.decoding.text.glossary import Glossary, Suspect, Term, put_in_terms
 from nmt_cli.decoding.text.repetition import without_loops
 from nmt_cli.decoding.translator import Translator
 from tests.support import CPU, STORED
@@ -22,6 +23,7 @@ DOG, CAT = "The dog sees a ball.", "A cat finds the book."
 THINGS = [
     *("{name}", "{{x}}", "${HOME}", "{0}", "%s", "%d", "%1$d", "%(count)s", "%.2f", "&amp;"),
     *("https://example.org/a_(b)?c=1", "www.example.org", "ada@example.org", "<br/>"),
+    *("jürgen@example.org", "info@müller.de", "example.com.au"),
     *("🐕", "👍🏽", "👩‍👩‍👧", "🇩🇪"),
 ]
 
@@ -48,6 +50,11 @@ def test_sentences_are_translated_one_by_one_and_all_around_them_stays(translato
 
 def test_capitals_are_translated_as_ordinary_text_is(translator):
     assert translator.translate([DOG.upper()]) == [translator.translate([DOG])[0].upper()]
+
+
+@pytest.mark.parametrize("line", ["我喜欢NBA比赛。", "أحب NBA", "NBA를 좋아해요"])
+def test_an_abbreviation_amid_a_script_without_case_is_not_shouting(trained, line):
+    assert Lines(trained).split(line, 0, None).in_capitals == [False]
 
 
 @pytest.mark.parametrize("line", ["the dog sees a ball " * 400, "x" * 3000, "狗，" * 700])
@@ -120,8 +127,17 @@ def test_a_glossary_term_takes_the_place_of_the_model_s_word(any_model):
 @given(MARKUP)
 def test_every_matched_term_is_in_the_output(any_model, line):
     [found] = any_model.translate([line], glossary={"dog": "Wauwau", "a ball": "die Kugel"})
+    assert len(find_spans(found)) == len(find_spans(line))
     assert found.count("Wauwau") == line.count("dog")
     assert found.lower().count("die kugel") >= line.count("a ball")
+
+
+def test_a_term_of_two_words_does_not_swallow_the_tag_between_them():
+    opens, closes = MARKS[SLOTS], MARKS[2 * SLOTS]
+    text, term = f"Der {opens}Hund{closes} bellt", Term(0, 3, "kleiner Wauwau")
+    words, suspect = list(re.finditer(r"\w+", text)), Suspect(term, 2, np.array([4.0, 5, 0]))
+    found = put_in_terms(text, words, np.zeros(len(text), bool), [suspect])
+    assert found == f"Der {opens}kleiner Wauwau{closes} bellt"
 
 
 def test_terms_match_whole_words_the_longest_first_and_need_their_capitals():

@@ -76,6 +76,12 @@ def test_json_and_forms_take_lists_paragraphs_and_alternatives(port, translator)
     assert request(port, None, path="/health", method="GET") == (200, {"status": "ok"})
 
 
+def test_a_form_as_curl_sends_it_is_utf_8(port):
+    kind, form = "application/x-www-form-urlencoded", "source=en&target=de&q=5 € ½"
+    assert request(port, form.encode(), kind) == (200, {"translatedText": "5 € ½"})
+    assert request(port, form.encode("cp1252"), kind)[0] == 400
+
+
 @pytest.mark.parametrize(
     ("body", "options", "status", "message"),
     [

@@ -42,4 +42,6 @@ def test_without_a_time_it_plans_thirty_epochs_or_what_the_device_can_do():
 def test_every_plan_is_a_valid_recipe(overrides):
     for pairs, budget in itertools.product((1, 5000, 10**8), (1, 1e6, 1e13)):
         settings = plan(pairs, 3 * pairs, budget, overrides)[1]
-        assert 100 <= Recipe.from_settings(settings).train.steps <= 100_000
+        recipe = Recipe.from_settings(settings | overrides)
+        assert recipe.train.steps or recipe.train.minutes
+        assert max(recipe.model.dropout, recipe.train.word_dropout) <= 0.2

@@ -47,7 +47,7 @@ def written_out(hidden, embedding, target, objective):
     )
     log_probs = logits.log_softmax(-1)
     divergences = kl_div(log_probs, log_probs.flip(0), reduction="sum", log_target=True)
-    (objective.scale * (smoothed + objective.consistency / 2 * divergences)).backward()
+    (objective.scale * (smoothed + objective.rdrop / 2 * divergences)).backward()
     return plain.detach()
 
 
@@ -98,13 +98,13 @@ def test_the_compiled_pass():
     check_pass(lambda model: CompiledPass(model.cuda(), "bf16"), SHAPES[2], 0.08)
 
 
-def check_output_layer(make_layer, consistency, tolerance, with_padding):
+def check_output_layer(make_layer, rdrop, tolerance, with_padding):
     torch.manual_seed(0)
     plain = Embedding(small_model(biases="all").config, 9001)
     for parameter in plain.parameters():
         parameter.data.normal_(std=0.3)
-    embedding, objective = with_zero_gradients(copy.deepcopy(plain)), Objective(0.1, consistency, 3)
-    hidden = torch.randn(1 + bool(consistency), 600, 16, requires_grad=True)  # several chunks
+    embedding, objective = with_zero_gradients(copy.deepcopy(plain)), Objective(0.1, rdrop, 3)
+    hidden = torch.randn(1 + bool(rdrop), 600, 16, requires_grad=True)  # several chunks
     target = torch.randint(1, 9001, (600,))
     if with_padding:
         target[::5] = PAD
@@ -114,19 +114,17 @@ def check_output_layer(make_layer, consistency, tolerance, with_padding):
     assert_same_gradients(embedding, plain, tolerance)
 
 
-@pytest.mark.parametrize("consistency", [0, 2.5])
-def test_the_output_layer(consistency):
-    check_output_layer(lambda each: OutputLayer(each, torch.float32), consistency, 1e-4, True)
+@pytest.mark.parametrize("rdrop", [0, 2.5])
+def test_the_output_layer(rdrop):
+    check_output_layer(lambda each: OutputLayer(each, torch.float32), rdrop, 1e-4, True)
 
 
 @with_kernels
-@pytest.mark.parametrize("consistency", [0, 2.5])
-def test_the_kernels_output_layer(kernels, precision, consistency):
+@pytest.mark.parametrize("rdrop", [0, 2.5])
+def test_the_kernels_output_layer(kernels, precision, rdrop):
     dtype, tolerance = (torch.float32, 1e-4) if precision == "fp32" else (torch.bfloat16, 0.02)
     products = Products(kernels, dtype)
-    check_output_layer(
-        lambda each: _KernelOutputLayer(each, products), consistency, tolerance, False
-    )
+    check_output_layer(lambda each: _KernelOutputLayer(each, products), rdrop, tolerance, False)
 
 
 def test_without_dropout_two_views_are_one():

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt_cli.data.text import MAX_LINE_CHARACTERS
 from nmt_cli.errors import NmtError
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -29,6 +30,7 @@ def usual_width(widths: Iterable[int]) -> tuple[int, int]:
 def csv_rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[Row]:
     # A stray CR is a space, and no end of a row.
     ended = (line.replace("\r", " ") + "\n" for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     reader = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=True)
     line = 1
     try:

@@ -101,8 +101,18 @@ def _header(rows: list[Row], languages: Languages) -> Row | None:
         sides = find_sides(row.cells, languages)
         # Further down, "English" beside "Deutsch" may be a pair. Two codes are not.
         if sides and (not above or all(fit(row.cells[sides[n]], languages, n) > 2 for n in (0, 1))):
-            return row
+            return None if _label_columns(rows, row, sides) else row
     return None
+
+
+def _label_columns(rows: list[Row], row: Row, sides: tuple[int, int]) -> bool:
+    """Whether the codes stand in every row beside the text, as in: eng, deu, Hello., Hallo."""
+    codes = [row.cells[side] for side in sides]
+    below = [each for each in rows if each.line > row.line and each.cells != row.cells]
+    return bool(below) and all(
+        [cell for side in sides for cell in each.cells[side : side + 1]] == codes
+        for each in below[:2]
+    )
 
 
 def _texts_in(row: Row) -> int:
@@ -116,10 +126,18 @@ def _layout(rows: list[Row], path: Path, languages: Languages, reporter: Reporte
         assert sides
         return _Layout(*sides, len(header.cells), header)
     full = [row for row in rows if len(row.cells) >= width]
-    if first := next((row for row in full if _texts_in(row) > 1), None):
+    first = next((row for row in full if _texts_in(row) > 1), None)
+    labels = find_sides(first.cells, languages) if first else None
+    if first and not labels:
         _refuse_other_languages(first, path, languages)
-    columns = [n for n in range(width) if _is_text([row.cells[n].strip() for row in full])]
+    columns = [
+        n
+        for n in range(width)
+        if n not in (labels or ()) and _is_text([row.cells[n].strip() for row in full])
+    ]
     source, target = columns[:2] if len(columns) >= 2 else (0, 1)
+    if labels and labels[0] > labels[1]:
+        source, target = target, source
     if width > 2:
         reporter.note(
             f"{path} has no header that names the languages: reading column {source + 1} as "

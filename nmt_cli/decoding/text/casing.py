@@ -14,10 +14,12 @@ _SHOUTED = regex.compile(
     rf"{_CAPITAL_WORD}(?:(?: {_CAPITAL_WORD})+|(?<=\p{{L}}{{5}}))"
 )
 _TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
+_CASELESS = regex.compile(r"[^\P{Lo}ªº]")  # amid Chinese or Arabic, capitals are an abbreviation
 
 
 def is_in_capitals(text: str) -> bool:
-    return text.replace("ß", "").isupper() and _TWO_CAPITALS.search(text) is not None
+    has_capitals_only = text.replace("ß", "").isupper() and not _CASELESS.search(text)
+    return has_capitals_only and _TWO_CAPITALS.search(text) is not None
 
 
 class Recaser:

@@ -10,9 +10,8 @@ import regex
 
 from nmt_cli.data.formats.tables import read_terms
 from nmt_cli.data.languages import Languages
-from nmt_cli.data.spans import MARK
-from nmt_cli.data.text import is_blank, normalize
-from nmt_cli.decoding.text.words import WORD_CHARACTER
+from nmt_cli.data.spans import MARK, first_span
+from nmt_cli.data.text import WORD_CHARACTER, is_blank, normalize
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import SILENT, Reporter
 
@@ -33,6 +32,8 @@ class Glossary(Mapping[str, str]):
     """A term matches whole words, the longest first. One in lower case matches in any case."""
 
     def __init__(self, terms: Mapping[str, str]) -> None:
+        if not all(isinstance(term, str) for pair in terms.items() for term in pair):
+            raise NmtError("A glossary's terms must be strings.")
         self._terms = {normalize(source): normalize(target) for source, target in terms.items()}
         self._by_tokens: dict[tuple[str, ...], list[str]] = {}
         self._lengths: dict[str, set[int]] = {}  # of the terms that start with a token
@@ -52,6 +53,10 @@ class Glossary(Mapping[str, str]):
             source, target = map(normalize, sides)
             if fault := _fault(source, target):
                 raise NmtError(f"{path}, line {line:,}: the entry {fault}")
+            if span := first_span(source):
+                reporter.warn(
+                    f"{path}, line {line:,}: '{source}' will not match, as {span} is kept as it is."
+                )
             if terms.setdefault(source, target) != target:
                 raise NmtError(
                     f"{path}, line {line:,}: '{source}' is already '{terms[source]}'. "
@@ -144,14 +149,15 @@ def put_in_terms(
     is_free = np.array(
         [_can_go(word) and not taken[slice(*word.span())].any() for word in words], bool
     )
-    edits = []
+    edits, marks = [], [mark.start() for mark in MARK.finditer(translation)]
+    stretches = np.searchsorted(marks, [word.start() for word in words])
     for term, most_words, blame in sorted(suspects, key=lambda each: -each.blame.max(initial=0)):
         blame = np.where(is_free, blame, -np.inf)
         if blame.max(initial=0) < _LEAST_BLAME:
             place = words[int(blame.argmax())].start() if is_free.any() else len(translation)
             edits.append((place, place, f" {term.target} "))
             continue
-        first, last = _phrase(blame, most_words)
+        first, last = _phrase(blame, most_words, stretches)
         is_free[first : last + 1] = False
         target, start = term.target, words[first].start()
         if not first and words[0][0][0].isupper() and target.islower():
@@ -163,12 +169,13 @@ def put_in_terms(
 
 
 def _can_go(word: regex.Match[str]) -> bool:
-    return _LETTER.match(word[0]) is not None and not MARK.search(word[0])
+    return _LETTER.match(word[0]) is not None
 
 
-def _phrase(blame: np.ndarray, most_words: int) -> tuple[int, int]:
-    """The word that is most to blame, with such neighbours as share much of it."""
+def _phrase(blame: np.ndarray, most_words: int, stretches: np.ndarray) -> tuple[int, int]:
+    """The word that is most to blame, with such neighbours as share much of it, up to a mark."""
     first = last = int(blame.argmax())
+    blame = np.where(stretches == stretches[first], blame, -np.inf)
     least = max(_LEAST_BLAME, _NEIGHBOURS_SHARE * blame[first])
     while last - first + 1 < most_words:
         neighbours = [place for place in (first - 1, last + 1) if 0 <= place < len(blame)]

@@ -7,7 +7,8 @@ import numpy as np
 import regex
 
 from nmt_cli.data.spans import MARK, Kind, Span, find_spans, first_span, replace_spans
-from nmt_cli.decoding.text.words import WORD, WORD_CHARACTER
+from nmt_cli.data.text import WORD_CHARACTER
+from nmt_cli.decoding.text.words import WORD
 
 _IS_WORD = regex.compile(WORD_CHARACTER)
 _EMPTY_PART_COST = 1.0  # as much as a word that is surely in the wrong part

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 
+from nmt_cli.data.text import UNSPACED, WORD_CHARACTER
 from nmt_cli.data.vocabulary import Vocabulary
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD_CHARACTER = rf"[^\W{UNSPACED}]"
 # In a script without spaces, a character stands for a word. So does each punctuation mark.
 WORD = regex.compile(rf"{WORD_CHARACTER}+(?:[-'’]{WORD_CHARACTER}+)*|(?=\S)\X")
 SPACED_WORD = regex.compile(rf"[^\s{UNSPACED}]+|(?=\S)\X")

@@ -25,12 +25,12 @@ struct Softmax {
 };
 
 // `logits` is [views, rows, stride], with `stride` in whole vectors. Each view's gradient is that of
-// scale × (its smoothed loss + consistency / 2 × the two KL divergences between the two views).
+// scale × (its smoothed loss + rdrop / 2 × the two KL divergences between the two views).
 // `losses` gets each row's cross-entropy with its target, summed over the views.
 template <class Number, int VIEWS>
 static void differentiate(Number* logits, int64_t stride, int rows, int size, const int64_t* targets,
-                          float smoothing, float consistency, float scale, float* losses) {
-#pragma omp parallel firstprivate(size, smoothing, consistency, scale)
+                          float smoothing, float rdrop, float scale, float* losses) {
+#pragma omp parallel firstprivate(size, smoothing, rdrop, scale)
   {
     Softmax softmax[VIEWS];
 #pragma omp for
@@ -55,7 +55,7 @@ static void differentiate(Number* logits, int64_t stride, int rows, int size, co
         const Floats gap = gap_at(i), shift = softmax[0].at(i) - softmax[VIEWS - 1].at(i);
         UNROLLED for (int n = 0; n < VIEWS; n++) {
           Floats p = softmax[n].at(i), gradient = p - wanted;
-          if (VIEWS == 2) gradient += (n ? -consistency : consistency) / 2 * (p * (gap - mean_gap[n]) + shift);
+          if (VIEWS == 2) gradient += (n ? -rdrop : rdrop) / 2 * (p * (gap - mean_gap[n]) + shift);
           store(view[n] + i, first_lanes(gradient * scale, size - i, 0));
         }
       }
@@ -66,10 +66,10 @@ static void differentiate(Number* logits, int64_t stride, int rows, int size, co
 
 extern "C" void logits_to_gradients(int bytes, void* logits, int64_t stride, int views, int rows,
                                     int size, const int64_t* targets, float smoothing,
-                                    float consistency, float scale, float* losses) {
+                                    float rdrop, float scale, float* losses) {
   with_number(bytes, [&](auto number) {
     using Number = decltype(number);
     auto run = views == 2 ? differentiate<Number, 2> : differentiate<Number, 1>;
-    run((Number*)logits, stride, rows, size, targets, smoothing, consistency, scale, losses);
+    run((Number*)logits, stride, rows, size, targets, smoothing, rdrop, scale, losses);
   });
 }

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from nmt_cli.checkpoint.marian import WEIGHT_FILES, read_marian_config
+from nmt_cli.checkpoint.marian.importing import read_marian_config
+from nmt_cli.checkpoint.marian.layout import WEIGHT_FILES
 from nmt_cli.data.marian_vocabulary import MARIAN_FILES
 from nmt_cli.errors import NmtError, require
 

@@ -1,0 +1,1 @@
+"""Marian models in Transformers' format, in and out."""

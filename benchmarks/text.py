@@ -87,11 +87,12 @@ class Bench:
         print(f"{name}, placeholders: {spans_kept(holding, translator.translate(holding))}")
 
     def glossary(self) -> None:
-        """Of the words that have one translation throughout the references."""
-        found: dict[str, set[str]] = {}
-        for source, target in (link for links in self.links for link in links):
-            found.setdefault(source[0].lower(), set()).add(target[0])
-        terms = {source: min(targets) for source, targets in found.items() if len(targets) == 1}
+        """Of the words that every reference translates in the same way."""
+        terms = {source[0].lower(): target[0] for links in self.links for source, target in links}
+        for source, reference in zip(self.sources, self.references, strict=True):
+            for word in WORD.findall(source.lower()):
+                if word in terms and terms[word] not in WORD.findall(reference):
+                    del terms[word]
         outputs = self.translator.translate(self.sources, glossary=terms)
         held = [
             terms[word].lower() in output.lower()

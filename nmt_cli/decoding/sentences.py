@@ -18,6 +18,7 @@ from nmt_cli.decoding.text.words import SPACED_WORD, WORD, membership
 
 AT_LIMIT = "the translation reached the length limit, and may be cut short"
 _LOOPED = "the model repeated itself, and the repeats were removed"
+_NONSENSE = "Zorbax"  # where a word is just left out, a model guesses it
 
 
 @dataclass(eq=False)
@@ -93,45 +94,54 @@ class SentenceTranslator:
         for (source, draft), pair, weights in zip(
             jobs, pairs, self.forced.alignments(pairs), strict=True
         ):
-            ends = [len(_unmarked(source.text[: m.start()])) for m in MARK.finditer(source.text)]
-            plain, skip = _unmarked(source.text), len(source.prefix)
-            parts = membership(pair[0][skip:], plain, [*ends, len(plain)], self.vocabulary)
-            words = self._words(pair[1], draft.text)
-            by_word = words.T @ weights[:, skip:] @ parts / np.maximum(words.sum(0), 1)[:, None]
+            ends = [*(mark.start() for mark in MARK.finditer(source.text)), len(source.text)]
+            words = self._parts(pair[1], draft.text, [w.end() for w in WORD.finditer(draft.text)])
+            by_word = self._attention(source, pair, weights, ends, words)
             draft.text = place_marks(source.text, draft.text, by_word)
 
     def _put_in_terms(self, jobs: list[tuple[Source, Draft]]) -> None:
-        """The model's word for a term is the one that grows least likely when the term is gone."""
-        cases, pairs = [], []
+        """The model's word for a term looks at it, and grows unlikely with nonsense in its place."""
+        cases, pairs, altered = [], [], []
         for source, draft in jobs:
             missing, taken = missing_terms(source.terms, draft.text)
             if missing:
                 cases.append((source, draft, missing, taken))
-                rests = [source.text[: term.start] + source.text[term.end :] for term in missing]
-                target = _unmarked(draft.text)
-                pairs += [self._pair(source, _unmarked(s), target) for s in [source.text, *rests]]
-        log_probs = zip(pairs, self.forced.log_probs(pairs), strict=True)
-        for source, draft, missing, taken in cases:
-            (_, pieces), whole = next(log_probs)
+                text, target = source.text, _unmarked(draft.text)
+                pairs.append(self._pair(source, _unmarked(text), target))
+                others = (text[: term.start] + _NONSENSE + text[term.end :] for term in missing)
+                altered += [self._pair(source, _unmarked(other), target) for other in others]
+        without = iter(self.forced.log_probs(altered))
+        found = zip(pairs, self.forced.log_probs(pairs), self.forced.alignments(pairs), strict=True)
+        for (source, draft, missing, taken), (pair, whole, weights) in zip(
+            cases, found, strict=True
+        ):
             words = [word for word in WORD.finditer(draft.text) if not MARK.match(word[0])]
-            ends = [len(_unmarked(draft.text[: word.end()])) for word in words] or [0]
-            owners = membership(pieces, _unmarked(draft.text), ends, self.vocabulary)[
-                :, : len(words)
-            ]
-            suspects = [
-                Suspect(term, _most_words(term, source), (whole - next(log_probs)[1])[:-1] @ owners)
-                for term in missing
-            ]
+            owners = self._parts(pair[1], draft.text, [word.end() for word in words])
+            suspects = []
+            for term in missing:
+                ends = [term.start, term.end, len(source.text)]
+                look = self._attention(source, pair, weights, ends, owners)[:, 1]
+                loss = np.maximum((whole - next(without))[:-1] @ owners, 0)
+                suspects.append(Suspect(term, _most_words(term, source), look * (1 + loss)))
             draft.text = put_in_terms(draft.text, words, taken, suspects)
+
+    def _attention(
+        self, source: Source, pair: Pair, weights: np.ndarray, ends: list[int], words: np.ndarray
+    ) -> np.ndarray:
+        """[words of the translation, parts of the source that end at these offsets]."""
+        skip = len(source.prefix)
+        parts = self._parts(pair[0][skip:], source.text, ends)
+        return words.T @ weights[:, skip:] @ parts / np.maximum(words.sum(0), 1)[:, None]
+
+    def _parts(self, pieces: list[int], marked: str, ends: list[int]) -> np.ndarray:
+        """As `membership`, of the pieces of a text without its marks."""
+        plain_ends = [len(_unmarked(marked[:end])) for end in ends] or [0]
+        return membership(pieces, _unmarked(marked), plain_ends, self.vocabulary)[:, : len(ends)]
 
     def _pair(self, source: Source, text: str, translation: str) -> Pair:
         [pieces] = self.vocabulary.encode([text])
         [target] = self.vocabulary.encode([translation], as_target=True)
         return _fed(source, pieces), target[: MAX_POSITIONS - 1]
-
-    def _words(self, pieces: list[int], text: str) -> np.ndarray:
-        ends = [word.end() for word in WORD.finditer(text)]
-        return membership(pieces, text, ends or [0], self.vocabulary)[:, : len(ends)]
 
 
 def _fed(source: Source, pieces: list[int]) -> list[int]:

@@ -18,8 +18,8 @@ from nmt_cli.reporting import SILENT, Reporter
 _TOKEN = regex.compile(rf"{WORD_CHARACTER}+|\S")
 _LETTER = regex.compile(r"\w")
 _MAX_TOKENS = 30  # in a term
-_LEAST_BLAME = 0.7  # in nats: below it, no word stands for the term, and the model left it out
-_NEIGHBOURS_SHARE = 0.4
+_LEAST_BLAME = 0.35  # below it, no word stands for the term, and the model left it out
+_NEIGHBOURS_SHARE = 0.3
 
 
 class Term(NamedTuple):

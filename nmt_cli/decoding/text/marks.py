@@ -62,8 +62,10 @@ def place_marks(source: str, translation: str, weights: np.ndarray) -> str:
     parts, marks = MARK.split(source), MARK.findall(source)
     sizes = np.array([len(WORD.findall(part)) for part in parts])
     words = list(WORD.finditer(translation))
-    # A short part, such as a word in bold, would lose every vote to the long ones around it.
-    owners = _best_partition(weights / np.sqrt(np.maximum(sizes, 1)), sizes > 0)
+    # A short part, such as a word in bold, would lose every vote to the long ones around it. So it
+    # draws the words that look at it most.
+    keenest = (weights / (weights.max(0, initial=0) + 1e-9)) ** 16
+    owners = _best_partition(weights + 2 * keenest / np.maximum(sizes, 1), sizes > 0)
     text, done = [], 0
     for gap in np.unique(gaps := np.searchsorted(owners, np.arange(1, len(parts)))):
         start = words[gap - 1].end() if gap else 0

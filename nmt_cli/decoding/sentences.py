@@ -100,7 +100,7 @@ class SentenceTranslator:
             draft.text = place_marks(source.text, draft.text, by_word)
 
     def _put_in_terms(self, jobs: list[tuple[Source, Draft]]) -> None:
-        """The model's word for a term looks at it, and grows unlikely with nonsense in its place."""
+        """A term's word looks at the term, and grows unlikely with nonsense in its place."""
         cases, pairs, altered = [], [], []
         for source, draft in jobs:
             missing, taken = missing_terms(source.terms, draft.text)

@@ -117,6 +117,10 @@ def score(
     named = outputs if isinstance(outputs, Mapping) else {"output": outputs}
     if not named or not references:
         raise NmtError("Scoring takes at least one output and one reference.")
+    if any(
+        isinstance(line, list) for each in references if isinstance(each, list) for line in each
+    ):
+        raise NmtError("Give each reference as an argument of its own: score(output, *references).")
     return scoring.score(
         [scoring.Text(name, checked_lines(lines)) for name, lines in named.items()],
         [scoring.Text(f"reference {n}", checked_lines(r)) for n, r in enumerate(references, 1)],

@@ -47,9 +47,9 @@ class Format:
         with reading(path):
             fields = dict(json.loads(path.read_bytes()))
             if fields.pop("format", None) != self.name:
-                raise DamagedError(
-                    f"{path} is not that of an {self.name}.", "Name one made by nmt."
-                )
+                foreign = "model_type" in fields  # as in Transformers' config.json
+                advice = "Convert it with nmt import." if foreign else "Name one made by nmt."
+                raise DamagedError(f"{path} is not that of an {self.name}.", advice)
             if (version := fields.pop("version")) > self.version:
                 raise NmtError(
                     f"{path} has format version {version}, and this nmt reads up to version "

@@ -158,5 +158,10 @@ def find_model(path: Path, reporter: Reporter = SILENT) -> Path:
             return folder
     if run := Run.find(path, reporter):
         return run.best().folder
+    if path.is_file():
+        raise NmtError(
+            f"{path} is a file, and a model is a folder.\n"
+            "For text, nmt translate takes -i FILE, and nmt rescore SOURCES,TRANSLATIONS."
+        )
     problem = "holds no model" if path.exists() else "does not exist"
     raise NmtError(f"{path} {problem}. Name a model folder, a checkpoint or a run.")

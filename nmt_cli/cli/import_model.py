@@ -9,7 +9,7 @@ from nmt_cli.storage import check_replaceable, new_folder
 
 
 @click.command("import", epilog=options.example("import Helsinki-NLP/opus-mt-en-de -o en-de"))
-@click.argument("name", metavar="FOLDER|HUB_ID")
+@click.argument("name", type=options.NAME, metavar="FOLDER|HUB_ID")
 @options.output_folder("MODEL")
 @options.languages(required=False)
 def import_model(name: str, output: Path, force: bool, languages: Languages | None) -> None:

@@ -1,13 +1,13 @@
 """Options that several commands share, and the requests that are made of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from nmt_cli import api
-from nmt_cli.config import parse_overrides, with_bounds
+from nmt_cli.config import Recipe, built_in_recipes, parse_overrides, table3_recipes, with_bounds
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.languages import Languages
 from nmt_cli.data.text import check_encoding
@@ -22,6 +22,7 @@ Decorator = Callable[[Any], Any]
 
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, allow_dash=True)
+NAME = click.Path(readable=False)  # need not be a path, but the shell completes it as one
 COUNT = click.IntRange(min=1)
 
 
@@ -55,6 +56,15 @@ def _check_encoding(_: click.Context, __: click.Parameter, name: str) -> str:
 def _note_force(context: click.Context, _: click.Parameter, force: bool) -> bool:
     context.meta["force"] = force  # for advice about running the command again
     return force
+
+
+def _starting(names: Iterable[str], typed: str) -> list[str]:
+    return [name for name in names if name.startswith(typed)]
+
+
+def _complete_recipe(context: click.Context, option: click.Parameter, typed: str) -> list[Any]:
+    names = _starting(["auto", *built_in_recipes(), *table3_recipes()], typed)
+    return names or NAME.shell_complete(context, option, typed)
 
 
 def languages(required: bool) -> Decorator:
@@ -112,6 +122,7 @@ def hardware(*more_precisions: str) -> Decorator:
             default="auto",
             show_default=True,
             metavar="auto|cpu|cuda|cuda:N|mps",
+            shell_complete=lambda _, __, typed: _starting(["auto", "cpu", "cuda", "mps"], typed),
             help="Where to compute.",
         ),
         click.option(
@@ -131,14 +142,18 @@ corpora = together(
         "--train",
         multiple=True,
         required=True,
+        type=NAME,
         metavar="CORPUS",
         help="A prefix (data/train for data/train.en and data/train.de), two paths joined by a "
         "comma, or one file with both sides: TSV, CSV, JSON Lines, TMX or PO. Repeat it for more.",
     ),
     click.option(
-        "--valid", metavar="CORPUS", help="Validation set.  [default: held out of --train]"
+        "--valid",
+        type=NAME,
+        metavar="CORPUS",
+        help="Validation set.  [default: held out of --train]",
     ),
-    click.option("--test", metavar="CORPUS", help="Test set."),
+    click.option("--test", type=NAME, metavar="CORPUS", help="Test set."),
     click.option(
         "--vocab-size",
         type=click.IntRange(4, 1_000_000),
@@ -154,7 +169,9 @@ training = together(
         "--recipe",
         default="auto",
         show_default=True,
+        type=NAME,
         metavar="NAME|FILE",
+        shell_complete=_complete_recipe,
         help="auto, a built-in one such as tiny, small, base or big, or a TOML file.",
     ),
     click.option(
@@ -162,6 +179,7 @@ training = together(
         "assignments",
         multiple=True,
         metavar="KEY=VALUE",
+        shell_complete=lambda _, __, typed: _starting(Recipe().settings(), typed),
         help="Override a setting of the recipe, such as model.layers=2.",
     ),
     click.option("--steps", type=COUNT, metavar="N", help="Train for this many updates in all."),

@@ -21,11 +21,14 @@ from nmt_cli.cli.console import ConsoleReporter
 @click.option(
     "--sentence", metavar="TEXT", help="For the attention maps.  [default: from the validation set]"
 )
-def report(runs: tuple[Path, ...], output: Path, sentence: str | None) -> None:
+@options.threads
+def report(runs: tuple[Path, ...], output: Path, sentence: str | None, threads: int | None) -> None:
     """Write one web page that compares runs.
 
     It has their curves, settings, data, translations and attention. A run may still be going.
     """
+    options.hardware_request({"threads": threads})
+
     from nmt_cli.report.page import write_report
 
     reporter = ConsoleReporter()

@@ -20,7 +20,7 @@ _WINDOW = 2048  # pairs
     )
 )
 @click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
-@click.argument("corpus")
+@click.argument("corpus", type=options.NAME)
 @options.output_file
 @options.hardware()
 @options.encoding

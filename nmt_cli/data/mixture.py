@@ -23,7 +23,7 @@ class Mixture:
         weights = np.array(config.corpus_weights or np.ones(len(sizes)), float)
         if len(weights) != len(sizes):
             raise NmtError(
-                f"train.corpus_weights has {len(weights)} weights, but {dataset.folder} was made "
+                f"train.corpus_weights has {len(weights)} weights, but the data was made "
                 f"from {len(sizes)} --train.\nGive one for each, in their order."
             )
         if not (shares := weights * sizes).any():

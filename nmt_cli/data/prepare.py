@@ -148,6 +148,8 @@ def _read_sides(corpus: Corpus | None, reporter: Reporter) -> Sides:
 
 
 def _require_pairs(count: int, sieve: Sieve) -> None:
+    if not sieve.read:
+        raise NmtError("The corpora of --train are empty. Check their names.")
     if not count:
         dropped = [f"{n:,} dropped as {reason}" for reason, n in sieve.dropped.items() if n]
         if held_out := sieve.read - sum(sieve.dropped.values()):

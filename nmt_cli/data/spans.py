@@ -4,6 +4,7 @@ The model sees each as a mark: one of twelve control characters, which normalise
 Their byte pieces are thereby reserved in every vocabulary.
 """
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,13 +24,20 @@ _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#
 _IN_ADDRESS = r"""[^\s<>"“”„«»()\[\]\u2e80-\uffff\p{Extended_Pictographic}]"""
 _IN_NAME = rf"(?:[^\W{UNSPACED}\p{{Hangul}}]|-)"  # of a host or a mailbox
 _ADDRESS_TAIL = rf"(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))*(?<![.,;:!?'’])"
+_ENTITY = re.compile(r"&(?:[A-Za-z]\w{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_LINK_END = r"\]\((?:[^()]|\([^()]{0,200}+\)){0,2000}+\)"
 _SPAN = regex.compile(
     "|".join(
         [
+            r"(?i:<(?P<code>code|kbd|pre|script|style)(?:\s[^<>]*+)?(?<!/)>"  # with its content
+            r"(?:[^<]++|<(?!/?(?P=code)[\s>]))*+</(?P=code)\s*+>)",
             r"""(?P<tag><(?P<closes>/)?(?P<name>[A-Za-z_][\w:.-]*+|\d++(?=/?>))"""
             r"""(?:[\s/](?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?>)""",
             r"<!--.{0,2000}?-->|<[!?][A-Za-z][^<>]*+>",
-            r"&(?:[A-Za-z]\w{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});",
+            rf"(?P<entity>{_ENTITY.pattern})",
+            r"``[^`]{1,500}+``|`[^`'\n]{1,500}+`|(?P<strong>\*\*)",  # Markdown
+            rf"(?P<link>\[(?=[^\[\]]{{0,500}}+{_LINK_END})|(?P<closes>{_LINK_END}))",
+            r"\b[A-Z]:\\\S*(?<![.,;])|(?:\\r)?\\n|(?<!\w)\$[A-Za-z_][A-Za-z\d_]*+",
             r"(?P<in_order>\{(?:[:!][^{}]{1,20})?\})",
             r"[$%]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){1,200}+\}",
             r"(?<!\d)%(?:\d+\$|\(\w+\)|(?P<in_order>))[-+#0]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
@@ -44,7 +52,7 @@ _SPAN = regex.compile(
     )
 )
 # Most text has no span, and this finds that out several times faster.
-_SIGNS = re.compile(r"[<&{%@©®\u203c-\u3299\U0001f000-\U0001faff]|:\S|\.\w\w")
+_SIGNS = re.compile(r"[<&{%@`*\[\]\\$©®\u203c-\u3299\U0001f000-\U0001faff]|:\S|\.\w\w")
 
 
 class Kind(IntEnum):
@@ -88,12 +96,16 @@ def find_spans(text: str) -> list[Span]:
     opened: list[Span] = []
     depths: dict[str, list[int]] = {}
     for match in _SPAN.finditer(text):
-        name, in_order = (match["name"] or "").lower(), match["in_order"] is not None
+        if match["entity"] and _is_part_of_text(text, *match.span()):
+            continue
+        name = (match["name"] or match["strong"] or "[]" * bool(match["link"])).lower()
+        closes = depths.get(name) if match["strong"] else match["closes"]
+        in_order = match["in_order"] is not None
         spans.append(span := Span(match.start(), match[0], tag=name, in_order=in_order))
-        if name and not match["closes"] and not span.text.endswith("/>"):
+        if name and not closes and not span.text.endswith("/>"):
             depths.setdefault(name, []).append(len(opened))
             opened.append(span)
-        elif match["closes"] and depths.get(name):
+        elif closes and depths.get(name):
             depth = depths[name][-1]
             partner = opened[depth]
             partner.kind, partner.partner, span.kind, span.partner = (
@@ -105,6 +117,20 @@ def find_spans(text: str) -> list[Span]:
             while len(opened) > depth:
                 depths[opened.pop().tag].pop()
     return spans
+
+
+def _is_part_of_text(text: str, start: int, end: int) -> bool:
+    """Whether an entity is a letter, or an apostrophe or a no-break space between letters."""
+    character, around = (
+        html.unescape(text[start:end]),
+        text[start - 1 : start] + text[end : end + 1],
+    )
+    return character.isalpha() or (character in "'’\xa0" and len(around) == 2 and around.isalpha())
+
+
+def unescaped(marked: str) -> str:
+    """With characters for the entities that are left once the spans are marks."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), marked)
 
 
 def marks_for(spans: Sequence[Span], first_slot: int = 0) -> dict[Span, str]:

@@ -92,8 +92,9 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                 yield line
     except UnicodeError:
         raise NmtError(
-            f"{name}, line {number + 1:,}: this is not {encoding} text.\n"
-            "Name the file's true encoding with --encoding: utf-8, cp1252 and utf-16 are common."
+            f"{name}, line {number + 1:,}: this is not {encoding} text, or it holds a NUL.\n"
+            "Save it as UTF-8, or name the encoding of all the command's files with --encoding: "
+            "cp1252 and utf-16 are common."
         ) from None
     except UNREADABLE as error:
         if isinstance(error, OSError) and error.filename:

@@ -16,6 +16,7 @@ from nmt_cli.decoding.text.casing import Recaser, is_in_capitals
 from nmt_cli.decoding.text.glossary import Glossary
 from nmt_cli.decoding.text.marks import restore, spans_in_order
 from nmt_cli.decoding.text.segments import Sentence, Splitter
+from nmt_cli.decoding.text.spelling import Respeller
 
 _WITHOUT_SPACES = {"zh", "ja", "yue", "lzh", "wuu"}  # between sentences
 
@@ -49,6 +50,7 @@ class Lines:
         self.language, target = map(standard_code, model.languages)
         self.spaces_sentences = target not in _WITHOUT_SPACES
         self.recase = Recaser(model.vocabulary, self.language)
+        self.respell = Respeller(model.vocabulary)
         names = enumerate(model.vocabulary.names)
         self.tags = {name: (piece,) for piece, name in names if LANGUAGE_TAG.fullmatch(name)}
 
@@ -64,11 +66,8 @@ class Lines:
         line.sentences = Splitter(text, self.language, self._fits).sentences(line.start)
         for index, sentence in enumerate(line.sentences):
             marks, own = marks_for(sentence.spans), text[sentence.start : sentence.end]
-            own = (
-                normalize_marked(replace_spans(own, marks, sentence.start))
-                if marks
-                else normalize(own)
-            )
+            own = self.respell(replace_spans(own, marks, sentence.start) if marks else own)
+            own = normalize_marked(own) if marks else normalize(own)
             line.in_capitals.append(in_capitals := is_in_capitals(own))
             recased = self.recase(own)
             # Terms are found by their case as it was written, so that needs the same offsets.

@@ -57,7 +57,8 @@ def search_for(options: Mapping[str, Any], defaults: DecodeConfig) -> Search:
             raise NmtError("Sampling has no beam. For several samples of a line, give --n-best.")
         return Search(config, n_best, SamplingConfig(**sampling), options.get("batch_size"))
     if sampling:
-        raise NmtError(f"--{min(sampling).replace('_', '-')} is for sampling. Add --sample.")
+        name = min(sampling).replace("_", "-")
+        raise NmtError(f"--{name} is for sampling. Add --sample (in Python, sample=True).")
     if n_best > config.beam_size:
         if "beam_size" in decode:
             raise NmtError(f"A beam of {config.beam_size} cannot give the {n_best} best. Widen it.")

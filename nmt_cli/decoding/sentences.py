@@ -122,6 +122,9 @@ class SentenceTranslator:
                 ends = [term.start, term.end, len(source.text)]
                 look = self._attention(source, pair, weights, ends, owners)[:, 1]
                 loss = np.maximum((whole - next(without))[:-1] @ owners, 0)
+                # After "New", a copied "York" is likely whatever the source says.
+                own = WORD.findall(source.text[term.start : term.end])
+                loss[[word[0] in own for word in words]] = loss.max(initial=0)
                 suspects.append(Suspect(term, _most_words(term, source), look * (1 + loss)))
             draft.text = put_in_terms(draft.text, words, taken, suspects)
 

@@ -47,7 +47,7 @@ class Likelihood:
 
 
 class Translator:
-    """A model, or an ensemble, that is ready to translate. Threads may share one."""
+    """A model, or an ensemble, ready to translate. `load` makes one, and threads may share it."""
 
     def __init__(
         self,

@@ -18,13 +18,12 @@ function matrices({ layers, heads, rows, columns, weights }) {
 }
 
 function drawLarge({ rows, columns }, weights) {
-  const label = piece => piece.replace("▁", "") || "▁";
   map.replaceChildren();
   const top = add(map, "tr");
-  for (const text of ["", ...columns.map(label)]) add(add(top, "th"), "span", text);
+  for (const text of ["", ...columns]) add(add(top, "th"), "span", text);
   rows.forEach((piece, row) => {
     const line = add(map, "tr");
-    add(line, "th", label(piece));
+    add(line, "th", piece);
     columns.forEach((other, column) => {
       const cell = add(line, "td"), weight = weights[row * columns.length + column];
       cell.style.setProperty("--weight", weight);

@@ -30,7 +30,10 @@ class Chart(NamedTuple):
     y_ticks: list[tuple[float, str]]
 
 
-def chart(title: str, series: Sequence[Series]) -> Chart | None:
+def chart(title: str, series: Sequence[Series], skips_start: bool = False) -> Chart | None:
+    """`skips_start` leaves out each series' first twentieth, whose values would dwarf the rest."""
+    if skips_start:
+        series = [each._replace(points=each.points[len(each.points) // 20 :]) for each in series]
     if not (
         series := [each._replace(points=_thinned(each.points)) for each in series if each.points]
     ):

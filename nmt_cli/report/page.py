@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,8 +36,17 @@ class _Shown:
     data: dict[str, Any]
     log: list[dict[str, Any]]
     parameters: int | None = None
+    languages: str = ""
     translations: dict[str, str] = field(default_factory=dict)
     attention: dict[str, Any] | None = None
+
+    def share_done(self) -> float:
+        last = self.log[-1] if self.log else {}
+        bounds = {
+            "step": self.settings["train.steps"],
+            "seconds": 60 * self.settings["train.minutes"],
+        }
+        return min(1, max(last.get(key, 0) / end for key, end in bounds.items() if end))
 
     def points(self, event: str, figure: str) -> list[tuple[float, float]]:
         entries = (e for e in self.log if e.get("event") == event and figure in e)
@@ -92,6 +102,7 @@ def _add_model(run: _Shown, path: Path, sentence: str | None, reporter: Reporter
         return
     translator = Translator([model], _CPU)
     sources = [source for source, _ in run.data["samples"]]
+    run.languages = str(model.languages)
     run.parameters = sum(tensor.numel() for tensor in model.weights.values())
     run.translations = dict(zip(sources, translator.translate(sources), strict=True))
     text = sentence or min(sources, key=lambda source: abs(len(source) - 45), default="")
@@ -106,8 +117,9 @@ def _add_model(run: _Shown, path: Path, sentence: str | None, reporter: Reporter
 def _maps(model: Model, source: list[int], target: list[int]) -> dict[str, Any]:
     """The weights as bytes. A decoder's row is named by the piece that it writes."""
     maps = ForcedPass([model], _CPU, torch.float32).attention_maps((source, target))
-    read, fed, written = map(
-        model.vocabulary.pieces, ([*source, EOS], [BOS, *target], [*target, EOS])
+    read, fed, written = (
+        list(map(_label, model.vocabulary.pieces(ids)))
+        for ids in ([*source, EOS], [BOS, *target], [*target, EOS])
     )
     axes = {"encoder": (read, read), "decoder": (written, fed), "cross": (written, read)}
     return {
@@ -122,6 +134,13 @@ def _maps(model: Model, source: list[int], target: list[int]) -> dict[str, Any]:
     }
 
 
+def _label(piece: str) -> str:
+    """A piece that goes on a word starts with a dot, and an ASCII byte is its character."""
+    if re.fullmatch("<0x[2-7].>", piece):
+        piece = chr(int(piece[1:-1], 16))
+    return piece.removeprefix("▁") or "␣" if not piece[0].isalnum() else f"·{piece}"
+
+
 def _charts(runs: list[_Shown]) -> list[charts.Chart | None]:
     def series(event: str, figure: str) -> list[Series]:
         return [
@@ -133,6 +152,7 @@ def _charts(runs: list[_Shown]) -> list[charts.Chart | None]:
         chart(
             "Loss: training (line) and validation (dots)",
             series("update", "loss") + series("validation", "loss"),
+            skips_start=True,
         ),
         chart("Validation BLEU, greedy", series("validation", "bleu")),
         chart("Learning rate", series("update", "learning_rate")),

@@ -171,7 +171,7 @@ class _Loop:
                 tokens=interval.tokens,
                 tokens_per_second=speed,
             )
-            self.detail = f"update {state.step:,}, {speed:,.0f} tokens/s, loss {loss:.2f}"
+            self.detail = f"{speed:,.0f} tokens/s, loss {loss:.2f}"
             if state.best_bleu is not None:
                 self.detail += f", best BLEU {state.best_bleu:.1f}"
             self.interval = _Interval()

@@ -109,6 +109,12 @@ def test_the_paper_s_model_equals_its_export(nmt, trained):
     assert_equivalent(ours, "theirs", list(range(len(ours.vocabulary))), ENGLISH[:6])
 
 
+def test_what_is_no_model_gets_the_advice_that_fits(nmt, marian):
+    assert "nmt import" in nmt("info", marian, status=1).err
+    Path("news.en").write_text("A dog runs.")
+    assert "-i FILE" in nmt("translate", marian / "vocab.json", "-i", "news.en", status=1).err
+
+
 def test_pre_norm_cannot_be_exported(nmt, trained):
     saved_random_model(trained, norm="pre")
     assert "post-norm" in nmt("export", "model", "--to=transformers", "-o", "out", status=1).err

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.shell_completion import BashComplete
 
 from nmt_cli.cli.main import main
 from nmt_cli.data.dataset import Dataset
@@ -127,3 +128,18 @@ def test_as_a_co_process_it_answers_each_line_and_leaves_quietly():
     print("One more.", file=process.stdin, flush=True)
     assert process.wait(60) == 0
     assert process.stderr.read() == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("nmt tr", ["train", "translate"]),
+        ("nmt run --recipe ti", ["tiny"]),
+        ("nmt run --set model.d_m", ["model.d_model"]),
+        ("nmt run --train cor", ["file"]),
+    ],
+)
+def test_the_shell_completes(words, expected):
+    *before, typed = words.split()[1:]
+    found = BashComplete(main, {}, "nmt", "").get_completions(before, typed)
+    assert [each.value if each.type == "plain" else each.type for each in found] == expected

@@ -23,7 +23,14 @@ DOG, CAT = "The dog sees a ball.", "A cat finds the book."
 THINGS = [
     *("{name}", "{{x}}", "${HOME}", "{0}", "%s", "%d", "%1$d", "%(count)s", "%.2f", "&amp;"),
     *("https://example.org/a_(b)?c=1", "www.example.org", "ada@example.org", "<br/>"),
-    *("jürgen@example.org", "info@müller.de", "example.com.au"),
+    *(
+        "jürgen@example.org",
+        "info@müller.de",
+        "example.com.au",
+        "$name",
+        "`ls -a`",
+        "<code>ls -a <i>x</i></code>",
+    ),
     *("🐕", "👍🏽", "👩‍👩‍👧", "🇩🇪"),
 ]
 
@@ -41,11 +48,47 @@ def test_blank_stays_blank_and_lines_without_letters_are_copied(translator):
 
 @pytest.mark.parametrize(
     "layout",
-    ["{} {}", "\t  {}  {} ", "- {}\t{}", "<p>{}</p><p>{}</p>", "{} 🐕 {}", "{}\n\n{}", "1. {} {}"],
+    [
+        "({}) {}",
+        "{} [{}]",
+        '"{}" "{}"',
+        "“{} {}”",
+        "b) {}\\n{}",
+        "{}<SCRIPT>if (a < b)\n say('the dog');</script>{}",
+        "{} {}",
+        "\t  {}  {} ",
+        "- {}\t{}",
+        "<p>{}</p><p>{}</p>",
+        "{} 🐕 {}",
+        "{}\n\n{}",
+        "1. {} {}",
+    ],
 )
 def test_sentences_are_translated_one_by_one_and_all_around_them_stays(translator, layout):
     expected = layout.format(*translator.translate([DOG, CAT], raw=True))
     assert translator.translate([layout.format(DOG, CAT)]) == [expected]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["The\xa0dog\u200b sees a b\xadall.", "The&nbsp;d&#111;g sees a ball."],
+)
+def test_the_model_sees_the_spelling_that_it_knows(trained, line):
+    assert [source.text for source in Lines(trained).split(line, 0, None).sources] == [DOG]
+
+
+def test_a_title_is_recased_and_names_in_a_sentence_are_not(trained):
+    [title], [names] = (
+        Lines(trained).split(line, 0, None).sources
+        for line in ("The Dog Sees A Cat", "The Dog sees a Cat")
+    )
+    assert (title.text, names.text) == ("The dog sees a cat", "The Dog sees a Cat")
+
+
+@pytest.mark.parametrize("form", ["**{}**", "[{}](https://example.org/a_(b))"])
+def test_markdown_encloses_the_translation_of_its_word(any_model, form):
+    [found] = any_model.translate([DOG.replace("dog", form.format("dog"))])
+    assert f" {form.format('Hund')} " in found
 
 
 def test_capitals_are_translated_as_ordinary_text_is(translator):

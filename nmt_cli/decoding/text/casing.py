@@ -1,4 +1,4 @@
-"""Words in capitals, which a model has hardly seen, in the case that it knows them in."""
+"""Words in capitals or in title case, which a model has hardly seen, in their usual case."""
 
 from functools import lru_cache
 
@@ -13,6 +13,9 @@ _SHOUTED = regex.compile(
     rf"""(?<![\w"'“„«‘]|\p{{Lu}} )(?=\p{{Lu}}{{2}}|\p{{Lu}} \p{{Lu}}{{2}})"""
     rf"{_CAPITAL_WORD}(?:(?: {_CAPITAL_WORD})+|(?<=\p{{L}}{{5}}))"
 )
+# Three capitalised words or more, and no long one in lower case.
+_TITLE = regex.compile(r"(?!.*\b\p{Ll}{4})(?>.*?\b\p{Lu}\p{Ll}){3}.*")
+_SMALL_WORDS = {"A", "An", "And", "At", "For", "In", "Is", "Of", "On", "The", "To", "With"}
 _TWO_CAPITALS = regex.compile(r"\p{Lu}\p{Lu}")
 _CASELESS = regex.compile(r"[^\P{Lo}ªº]")  # amid Chinese or Arabic, capitals are an abbreviation
 
@@ -28,8 +31,11 @@ class Recaser:
     def __init__(self, vocabulary: Vocabulary, language: str) -> None:
         self._vocabulary, self._is_english = vocabulary, language == "en"
         self._usual = lru_cache(1 << 14)(self._fewest_pieces)
+        self._size = lru_cache(1 << 14)(lambda word: len(vocabulary.encode([word])[0]))
 
     def __call__(self, text: str) -> str:
+        if self._is_english and _TITLE.fullmatch(text):
+            text = _with_capital_first(_WORD.sub(self._title_word, text))
         if not _TWO_CAPITALS.search(text):
             return text
         if is_in_capitals(text):
@@ -43,6 +49,11 @@ class Recaser:
     def _known_word(self, word: regex.Match[str]) -> str:
         usual, pieces = self._usual(word[0])
         return usual if pieces == 1 else word[0]
+
+    def _title_word(self, word: regex.Match[str]) -> str:
+        own, lower = self._size(word[0]), self._size(word[0].lower())
+        is_plain = word[0].istitle() and (lower < own or word[0] in _SMALL_WORDS)
+        return word[0].lower() if is_plain else word[0]
 
     def _fewest_pieces(self, word: str) -> tuple[str, int]:
         if self._is_english and word == "I":

@@ -62,6 +62,8 @@ class Glossary(Mapping[str, str]):
                     f"{path}, line {line:,}: '{source}' is already '{terms[source]}'. "
                     "Keep one translation for each term."
                 )
+        if not terms:
+            reporter.warn(f"{path} has no terms.")
         return Glossary(terms)
 
     def __getitem__(self, source: str) -> str:
@@ -91,7 +93,7 @@ class Glossary(Mapping[str, str]):
 
 def _fault(source: str, target: str) -> str | None:
     if is_blank(source) or is_blank(target):
-        return "lacks a side.\nWrite the source term, a tab and the target term."
+        return "lacks a side.\nGive each row a source term and a target term."
     if len(_TOKEN.findall(source)) > _MAX_TOKENS:
         return f"has over {_MAX_TOKENS} words.\nA glossary is for terms; train on sentences."
     return None

@@ -109,13 +109,14 @@ def restore(marked: str, spans: Sequence[Span], line: str) -> str:
     text = parts.pop() if parts else ""
     for span, before in zip(spans[::-1], [first, *parts][::-1], strict=False):
         spaced_before = spaced_after = False
-        if not span.text.startswith(("<", "&")):
+        if not span.tag and not span.text.startswith(("<", "&")):
             spaced_before = _is_word(before[-1:]) and not _is_word(
                 line[span.start - 1 : span.start]
             )
             spaced_after = _is_word(text[:1]) and not _is_word(line[span.end : span.end + 1])
-        spaced_after |= first_span(span.text + text[:40]) != span.text
-        spaced_before |= bool(before) and first_span(before[-1] + span.text) != span.text
+        if not span.tag:
+            spaced_after |= first_span(span.text + text[:40]) != span.text
+            spaced_before |= bool(before) and first_span(before[-1] + span.text) != span.text
         text = before + " " * spaced_before + span.text + " " * spaced_after + text
     return text if spans else first
 

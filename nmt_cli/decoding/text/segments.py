@@ -14,12 +14,20 @@ _BLOCK_TAG = re.compile(
     "address|article|aside|blockquote|body|br|caption|d[dlt]|desc|div|figcaption|footer|h[1-6r]|"
     "head|header|html|item|li|main|nav|[ou]l|option|p|para|section|table|t[dhr]|tbody|thead|title"
 )
+_INLINE_CODE = re.compile("<(?:code|kbd)", re.IGNORECASE)
 # A line's shape has as many characters as the line, with one of these for each of a span's.
 _TAG, _EMOJI, _WALL, _THING = "\x01", "\x02", "\t", "\x03"
 _CELL = re.compile(r"[^\t\n\r]+")
 _LETTER = regex.compile(r"\p{L}")
 _INNER_STOP = regex.compile(r"[\p{STerm}…]\P{L}{0,40}\p{L}")
-_BULLETS = re.compile(r"(?:[-*+•‣◦▪–—>|]+|#{1,6}|\(?\d{1,3}\)|\d{1,2}(?:\.\d+)*\.)\s+")
+_BULLETS = re.compile(
+    r"(?:[-*+•‣◦▪–—>|]+|#{1,6}|\(?(?:\d{1,3}|[a-zA-Z])\)|[a-h]\.|\d{1,2}(?:\.\d+)*\.)\s+"
+)
+_PAIRS = {"(": ")", "[": "]", '"': '"', "“": "”", "«": "»", "„": "“", "（": "）", "「": "」"}
+# The segmenter would not split within or after brackets and quotes, so it does not see them.
+_HIDDEN = {_TAG, *_PAIRS, *_PAIRS.values()}
+_MAX_BRACKETS = 8  # around a sentence; each costs a search through it
+_CLOSER = re.compile(r"""[)\]）」”]|["»“](?!\w)""")
 _BOUNDARIES = [  # within a sentence, the best first
     re.compile(pattern)
     for pattern in (
@@ -67,8 +75,8 @@ class Splitter:
             return iter([(start, end)])
         from sentencex import segment
 
-        places = [start + n for n, character in enumerate(shape) if character != _TAG]
-        text = shape.replace(_TAG, "").replace(_THING, "X").replace(_EMOJI, " ")
+        places = [start + n for n, character in enumerate(shape) if character not in _HIDDEN]
+        text = "".join(self.shape[n] for n in places).replace(_THING, "X").replace(_EMOJI, " ")
         found = segment(self.language, text)
         if "".join(found) != text:  # then its lengths are no places
             return iter([(start, end)])
@@ -78,8 +86,13 @@ class Splitter:
 
     def _after_closers(self, place: int) -> int:
         place = self._outside_spans(place)
-        while (span := self.span_at.get(place)) and span.kind == Kind.CLOSE:
-            place = span.end
+        while place < len(self.shape):
+            if (span := self.span_at.get(place)) and span.kind == Kind.CLOSE:
+                place = span.end
+            elif _CLOSER.match(self.shape, place):
+                place += 1
+            else:
+                break
         return place
 
     def _within_limit(self, start: int, end: int, is_fragment: bool = False) -> list[Sentence]:
@@ -110,7 +123,7 @@ class Splitter:
 
     def _peel(self, start: int, end: int, bullets: bool = True) -> tuple[int, int]:
         """Without what needs no model at its edges: spaces, bullets, emoji and enclosing tags."""
-        shape = self.shape
+        shape, layers = self.shape, 0
         while start < end:
             first, last = self.span_at.get(start), self.span_at.get(~end)
             if shape[start].isspace():
@@ -123,6 +136,10 @@ class Splitter:
                 start = first.end
             elif last and self._is_trimming(last, start, end):
                 end = last.start
+            elif (layers := layers + 1) <= _MAX_BRACKETS and (
+                inner := _without_brackets(shape, start, end)
+            ):
+                start, end = inner
             elif bullets and (bullet := _BULLETS.match(shape, start, end)):
                 start = bullet.end()
             else:
@@ -141,13 +158,27 @@ class Splitter:
         return max(place, self.spans[count - 1].end) if count else place
 
 
+def _without_brackets(shape: str, start: int, end: int) -> tuple[int, int] | None:
+    """Less a bracket or a quote that encloses all, or whose partner is in another sentence."""
+    if closer := _PAIRS.get(shape[start]):
+        place = shape.find(closer, start + 1, end)
+        if place in (-1, end - 1):
+            return start + 1, end - (place > 0)
+    openers = [opener for opener, closer in _PAIRS.items() if closer == shape[end - 1]]
+    if openers and shape.find(openers[0], start, end - 1) < 0:
+        return start, end - 1
+    return None
+
+
 def _with_ends(texts: list[str]) -> Iterator[tuple[str, int]]:
     return zip(texts, accumulate(map(len, texts)), strict=True)
 
 
 def _filler(span: Span) -> str:
-    if span.text.startswith("<"):
-        return _WALL if _BLOCK_TAG.fullmatch(span.tag) or not span.tag else _TAG
+    if span.tag:
+        return _WALL if _BLOCK_TAG.fullmatch(span.tag) else _TAG
+    if span.text.startswith(("<", "\\")) and not _INLINE_CODE.match(span.text):
+        return _WALL
     return _EMOJI if span.is_emoji else _THING
 
 

@@ -14,7 +14,7 @@
 
 using Half = uint16_t;  // IEEE fp16
 
-#ifdef __AVX512VNNI__
+#ifdef __AVX512F__
 
 constexpr int LANES = 16;
 constexpr int TILE_ROWS = 6, TILE_VECTORS = 4;  // 24 of the 32 registers accumulate
@@ -48,15 +48,15 @@ constexpr Ints EVEN = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
 INLINE Floats evens(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)EVEN, b); }
 INLINE Floats odds(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)(EVEN + 1), b); }
 
+// VNNI's and bf16's instructions are in assembly, so that the compiler puts them nowhere else:
+// not every processor that runs this build has them.
+
 // Adds to each lane the dot product of four input bytes with its four weights.
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
-  // With the intrinsic, GCC copies every accumulator at every step.
   asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(inputs), "v"(weights));
   return sums;
 }
 
-// bf16. In assembly, so that the compiler puts these instructions nowhere else: not every
-// processor that runs this build has them.
 struct BFloat {
   uint16_t bits;
 };

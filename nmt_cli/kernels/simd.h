@@ -18,7 +18,7 @@ using Half = uint16_t;  // IEEE fp16
 
 constexpr int LANES = 16;
 constexpr int TILE_ROWS = 6, TILE_VECTORS = 4;  // 24 of the 32 registers accumulate
-constexpr int INPUT_OFFSET = 128;               // VNNI multiplies unsigned by signed bytes
+constexpr bool SUMS_PAIRS_IN_16_BITS = false;
 using Floats = float __attribute__((vector_size(64)));
 using Ints = int32_t __attribute__((vector_size(64)));
 
@@ -77,8 +77,8 @@ INLINE Floats add_products(Floats sums, Ints a, Ints b, BFloat) {
 #else
 
 constexpr int LANES = 8;
-constexpr int TILE_ROWS = 4, TILE_VECTORS = 2;
-constexpr int INPUT_OFFSET = 0;
+constexpr int TILE_ROWS = 6, TILE_VECTORS = 2;  // 12 of the 16 registers accumulate
+constexpr bool SUMS_PAIRS_IN_16_BITS = true;  // in add_dots
 using Floats = float __attribute__((vector_size(32)));
 using Ints = int32_t __attribute__((vector_size(32)));
 
@@ -98,9 +98,10 @@ INLINE uint32_t lanes_above(Floats v, float x) { return _mm256_movemask_ps((Floa
 INLINE Floats load(const Half* p) { return _mm256_cvtph_ps(_mm_loadu_si128((__m128i*)p)); }
 INLINE void store(Half* p, Floats v) { _mm_storeu_si128((__m128i*)p, _mm256_cvtps_ph(v, 0)); }
 INLINE void store(int8_t* p, Ints v) {
+  v &= 255;
   __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v),
                                   _mm256_extracti128_si256((__m256i)v, 1));
-  _mm_storeu_si64(p, _mm_packs_epi16(words, words));
+  _mm_storeu_si64(p, _mm_packus_epi16(words, words));
 }
 
 INLINE Floats fraction(Floats x) { return x - _mm256_floor_ps(x); }
@@ -113,10 +114,10 @@ INLINE Floats evens(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b
 INLINE Floats odds(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b, 0b11011101)); }
 
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
-  // With the inputs' signs moved to the weights, no 16-bit sum can saturate.
-  __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8((__m256i)inputs),
-                                       _mm256_sign_epi8((__m256i)weights, (__m256i)inputs));
-  return sums + (Ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+  __m256i pairs = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
+  __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(fours));  // or GCC copies the accumulators
+  return sums;
 }
 
 using BFloat = float;  // never asked for without AVX-512

@@ -30,9 +30,10 @@ def kernels(request, no_gradients):
     return kernels
 
 
-def rounded(x):
+def rounded(x, pairs_fit=False):
     """As int8 with a scale for each row holds it."""
-    scale = x.abs().amax(-1, keepdim=True).clamp(min=1e-30) / 127
+    pairs = nn.functional.pad(x, (0, x.shape[1] % 2)).view(len(x), -1, 2).sum(-1)
+    scale = torch.cat([x, pairs * pairs_fit], 1).abs().amax(-1, True).clamp(min=1e-30) / 127
     return (x * (1 / scale)).round().double() * scale
 
 
@@ -47,10 +48,11 @@ def test_linear(kernels, rows, inputs, outputs):
     x, weight, bias = torch.randn(rows, inputs), torch.randn(outputs, inputs), torch.randn(outputs)
     x[rows // 2 :: 9] = 0
     x[0], weight[0] = 5, -5  # every byte at its extreme
-    linear, expected = (
+    linear, held = (
         Int8Linear(kernels, weight, bias),
-        (rounded(x) @ rounded(weight).T + bias).float(),
+        rounded(weight, kernels.instruction_set == "avx2"),
     )
+    expected = (rounded(x) @ held.T + bias).float()
     assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)
     linear.floor = 0
     assert_close(linear(x), expected.relu(), atol=1e-4, rtol=1e-5)

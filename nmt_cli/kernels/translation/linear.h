@@ -27,7 +27,7 @@ extern "C" void pack(const float* weight, const float* bias, int outputs, int in
     int column = output % PANEL, sum = 0;
     header.bias[column] = output >= outputs ? -1e30f : bias ? bias[output] : 0;
     if (output >= outputs) continue;
-    quantize_row(weight + output * inputs, inputs, 0, row);
+    quantize_weights(weight + output * inputs, inputs, row);
     for (int i = 0; i < inputs; i++) sum += row[i];
     for (int i = 0; i < inputs; i += 4)
       std::memcpy(panel + sizeof header + i * PANEL + column * 4, row + i, 4);
@@ -106,7 +106,7 @@ extern "C" void linear(const float* x, int8_t* quantized, int rows, int inputs,
     if (x) {
 #pragma omp for
       for (int64_t row = 0; row < rows; row++)
-        quantize_row(x + row * inputs, inputs, INPUT_OFFSET, quantized + row * row_bytes(inputs));
+        quantize_inputs(x + row * inputs, inputs, quantized + row * row_bytes(inputs));
     }
     auto write = [=](int64_t row, int r, int column, Floats* results) __attribute__((always_inline)) {
       float* y = out + (row + r) * outputs;

@@ -3,6 +3,7 @@
 #include "../norm.h"
 
 constexpr int ROW_ALIGNMENT = 64;
+constexpr int INPUT_OFFSET = 128;  // the processor multiplies unsigned by signed bytes
 
 // A quantised row is its bytes, padded, and then its scale in a cache line of its own. That also
 // keeps rows from lying a power of two apart, where they would compete for one set of the cache.
@@ -20,10 +21,22 @@ INLINE void write_quantized(const float* x, int width, float largest, int offset
   std::memcpy(row + row_bytes(width) - ROW_ALIGNMENT, &scale, sizeof scale);
 }
 
-INLINE void quantize_row(const float* x, int width, int offset, int8_t* row) {
+INLINE void quantize_inputs(const float* x, int width, int8_t* row) {
   Floats largest = {};
   for (int i = 0; i < width; i += LANES) largest = max(largest, magnitude(load(x + i, width - i)));
-  write_quantized(x, width, max_of(largest), offset, row);
+  write_quantized(x, width, max_of(largest), INPUT_OFFSET, row);
+}
+
+// Where two products are summed in 16 bits, the scale also keeps each pair of weights within ±128,
+// so that no sum saturates. That costs about half a bit, and saves a third of the instructions.
+INLINE void quantize_weights(const float* w, int width, int8_t* row) {
+  Floats largest = {};
+  for (int i = 0; i < width; i += 2 * LANES) {
+    const Floats a = load(w + i, width - i), b = load(w + i + LANES, width - i - LANES);
+    largest = max(largest, max(magnitude(a), magnitude(b)));
+    if (SUMS_PAIRS_IN_16_BITS) largest = max(largest, magnitude(evens(a, b) + odds(a, b)));
+  }
+  write_quantized(w, width, max_of(largest), 0, row);
 }
 
 // out = LayerNorm(x + addend), and the same quantised for the product that follows.

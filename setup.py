@@ -8,10 +8,8 @@ from setuptools import Extension, setup
 
 KERNELS = Path("nmt_cli/kernels")
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
-INSTRUCTION_SETS = {
-    "avx2": AVX2,
-    "avx512": [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"],
-}
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+INSTRUCTION_SETS = {"avx2": AVX2, "avx512": AVX512, "avx512_vnni": [*AVX512, "-mavx512vnni"]}
 FLAGS = ["-std=c++17", "-O3", "-g0", "-fopenmp", "-fno-math-errno", "-ffp-contract=fast"]
 FLAGS += ["-Wno-maybe-uninitialized", "-Wno-uninitialized"]  # false alarms in GCC 12's own headers
 

@@ -11,12 +11,12 @@ from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.engine import Engine, Search
 from nmt_cli.decoding.int8_backend import Int8Backend
 from nmt_cli.devices import keep_freed_memory
-from nmt_cli.kernels import int8_kernels
+from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
 
 
 def measure(sentences: int, rounds: int) -> None:
-    model, kernels = base_model(Path("runs/bench/base"), None), int8_kernels()[0]
+    model, kernels = base_model(Path("runs/bench/base"), None), usable_kernels()[0]
     backend = Int8Backend(model.transformer(), kernels)
     engine, allowed = Engine(backend, model.vocabulary, torch.device("cpu")), backend.allowed(())
     search = Search(DecodeConfig(min_length=FORCED_LENGTH, max_length=FORCED_LENGTH))

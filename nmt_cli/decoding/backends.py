@@ -10,7 +10,7 @@ from nmt_cli.decoding.int8_backend import Int8Backend
 from nmt_cli.decoding.torch_backend import Banned, OpenStepper, Sources, TorchBackend
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.errors import NmtError
-from nmt_cli.kernels import int8_kernels, supported_instruction_sets
+from nmt_cli.kernels import supported_instruction_sets, usable_kernels
 from nmt_cli.reporting import Reporter
 
 
@@ -32,7 +32,7 @@ def make_backend(
         raise NmtError(f"--cuda-graphs needs a CUDA device, not {device}.")
     if precision in ("auto", "int8"):
         if not (obstacle := _obstacle_to_int8(device)):
-            return Int8Backend(model.transformer(), int8_kernels()[0])
+            return Int8Backend(model.transformer(), usable_kernels()[0])
         if precision == "int8":
             reporter.warn(f"Translating in {best_float(device)}, not int8: {obstacle}.")
         precision = best_float(device)
@@ -47,13 +47,13 @@ def describe_default() -> str:
     device = choose_device("auto")
     if obstacle := _obstacle_to_int8(device):
         return f"{best_float(device)} on {device} through torch ({obstacle})"
-    return f"int8 on cpu through the {int8_kernels()[0].instruction_set} kernels"
+    return f"int8 on cpu through the {usable_kernels()[0].instruction_set} kernels"
 
 
 def _obstacle_to_int8(device: torch.device) -> str | None:
     if device.type != "cpu" or not supported_instruction_sets():
         return "the int8 kernels are for x86 processors with AVX2"
-    if not int8_kernels():
+    if not usable_kernels():
         return "the int8 kernels were not built; install g++, then install nmt again"
     return None
 

@@ -9,6 +9,7 @@ import torch
 
 # The fastest first; setup.py has the matching compiler flags.
 _NEEDS = {
+    "avx512_vnni": ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_vnni"),
     "avx512": ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl"),
     "avx2": ("avx2", "fma3", "f16c"),
 }
@@ -43,9 +44,8 @@ class Kernels(ctypes.CDLL):
     def __init__(self, path: Path, instruction_set: str) -> None:
         super().__init__(str(path))
         self.instruction_set = instruction_set
-        has, is_wide = torch.cpu.get_capabilities(), instruction_set == "avx512"
-        self.has_bf16 = is_wide and bool(has.get("avx512_bf16"))
-        self.has_int8 = not is_wide or bool(has.get("avx512_vnni"))
+        has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16")
+        self.has_bf16 = instruction_set == "avx512_vnni" and bool(has_bf16)
         for name, signature in _SIGNATURES.items():
             arguments, result = signature.split(">")
             getattr(self, name).argtypes = [_TYPES[letter] for letter in arguments]
@@ -65,11 +65,6 @@ def usable_kernels() -> tuple[Kernels, ...]:
         for name in supported_instruction_sets()
     }
     return tuple(Kernels(path, name) for name, path in paths.items() if path.exists())
-
-
-def int8_kernels() -> tuple[Kernels, ...]:
-    """Without VNNI, a processor with AVX-512 trains on that build and translates on AVX2's."""
-    return tuple(kernels for kernels in usable_kernels() if kernels.has_int8)
 
 
 def address(tensor: torch.Tensor | None) -> int | None:

@@ -18,7 +18,6 @@ using Half = uint16_t;  // IEEE fp16
 
 constexpr int LANES = 16;
 constexpr int TILE_ROWS = 6, TILE_VECTORS = 4;  // 24 of the 32 registers accumulate
-constexpr bool SUMS_PAIRS_IN_16_BITS = false;
 using Floats = float __attribute__((vector_size(64)));
 using Ints = int32_t __attribute__((vector_size(64)));
 
@@ -48,15 +47,20 @@ constexpr Ints EVEN = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
 INLINE Floats evens(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)EVEN, b); }
 INLINE Floats odds(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)(EVEN + 1), b); }
 
-// VNNI's and bf16's instructions are in assembly, so that the compiler puts them nowhere else:
-// not every processor that runs this build has them.
-
 // Adds to each lane the dot product of four input bytes with its four weights.
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
+  // With intrinsics for the sum, GCC copies every accumulator at every step.
+#ifdef __AVX512VNNI__
   asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(inputs), "v"(weights));
+#else
+  __m512i pairs = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
+  asm("vpaddd %1, %0, %0" : "+v"(sums) : "v"(_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))));
+#endif
   return sums;
 }
 
+// bf16. In assembly, so that the compiler puts these instructions nowhere else: not every
+// processor that runs this build has them.
 struct BFloat {
   uint16_t bits;
 };
@@ -78,7 +82,6 @@ INLINE Floats add_products(Floats sums, Ints a, Ints b, BFloat) {
 
 constexpr int LANES = 8;
 constexpr int TILE_ROWS = 6, TILE_VECTORS = 2;  // 12 of the 16 registers accumulate
-constexpr bool SUMS_PAIRS_IN_16_BITS = true;  // in add_dots
 using Floats = float __attribute__((vector_size(32)));
 using Ints = int32_t __attribute__((vector_size(32)));
 
@@ -115,8 +118,7 @@ INLINE Floats odds(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b,
 
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   __m256i pairs = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
-  __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
-  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(fours));  // or GCC copies the accumulators
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))));
   return sums;
 }
 

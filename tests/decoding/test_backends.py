@@ -11,7 +11,7 @@ from nmt_cli.config import BOS, EOS, PAD, UNK
 from nmt_cli.decoding.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.int8_backend import Int8Backend
 from nmt_cli.decoding.torch_backend import TorchBackend
-from nmt_cli.kernels import int8_kernels
+from nmt_cli.kernels import usable_kernels
 from tests.support import random_sources, small_model
 
 BANNED, BEAM, STEPS = (PAD, UNK, BOS, 9), 4, 7
@@ -30,7 +30,7 @@ BACKENDS = [
     pytest.param(FixedShapeBackend, 1e-4, id="fixed"),
     *(
         pytest.param(partial(Int8Backend, kernels=k), 0.15, id=k.instruction_set)
-        for k in int8_kernels()
+        for k in usable_kernels()
     ),
     on_cuda(TorchBackend),
     on_cuda(FixedShapeBackend),

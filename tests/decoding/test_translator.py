@@ -33,7 +33,7 @@ def test_low_precision_translates_as_fp32_does(trained, translator, precision):
 
 
 def test_without_kernels_int8_falls_back_and_says_so(trained, translator, monkeypatch):
-    monkeypatch.setattr(backends, "int8_kernels", tuple)
+    monkeypatch.setattr(backends, "usable_kernels", tuple)
     notes = Notes()
     fallen_back = Translator([trained], CPU, "int8", reporter=notes)
     assert "Translating in fp32, not int8" in notes.text

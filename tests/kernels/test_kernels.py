@@ -11,7 +11,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from nmt_cli.config import ModelConfig
-from nmt_cli.kernels import int8_kernels, supported_instruction_sets, usable_kernels
+from nmt_cli.kernels import supported_instruction_sets, usable_kernels
 from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
 from nmt_cli.kernels.translation.slots import Sight, Slots
 from nmt_cli.model.attention import padded
@@ -20,7 +20,7 @@ SIZES = [(1, 1, 1), (5, 3, 7), (7, 67, 130), (33, 128, 64), (13, 130, 1001), (21
 
 
 @pytest.fixture(
-    params=[(k, n) for k in int8_kernels() for n in (1, 3)],
+    params=[(k, n) for k in usable_kernels() for n in (1, 3)],
     ids=lambda p: f"{p[0].instruction_set}-{p[1]}",
 )
 def kernels(request, no_gradients):
@@ -50,7 +50,7 @@ def test_linear(kernels, rows, inputs, outputs):
     x[0], weight[0] = 5, -5  # every byte at its extreme
     linear, held = (
         Int8Linear(kernels, weight, bias),
-        rounded(weight, kernels.instruction_set == "avx2"),
+        rounded(weight, "vnni" not in kernels.instruction_set),
     )
     expected = (rounded(x) @ held.T + bias).float()
     assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)

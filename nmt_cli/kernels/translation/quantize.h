@@ -27,14 +27,16 @@ INLINE void quantize_inputs(const float* x, int width, int8_t* row) {
   write_quantized(x, width, max_of(largest), INPUT_OFFSET, row);
 }
 
-// Where two products are summed in 16 bits, the scale also keeps each pair of weights within ±128,
-// so that no sum saturates. That costs about half a bit, and saves a third of the instructions.
+// Without VNNI, pairs of products are summed in 16 bits. So that none saturates, the scale also
+// keeps the sum of each pair of weights within ±128, which costs about half a bit.
 INLINE void quantize_weights(const float* w, int width, int8_t* row) {
   Floats largest = {};
   for (int i = 0; i < width; i += 2 * LANES) {
     const Floats a = load(w + i, width - i), b = load(w + i + LANES, width - i - LANES);
     largest = max(largest, max(magnitude(a), magnitude(b)));
-    if (SUMS_PAIRS_IN_16_BITS) largest = max(largest, magnitude(evens(a, b) + odds(a, b)));
+#ifndef __AVX512VNNI__
+    largest = max(largest, magnitude(evens(a, b) + odds(a, b)));
+#endif
   }
   write_quantized(w, width, max_of(largest), 0, row);
 }

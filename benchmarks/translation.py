@@ -70,7 +70,7 @@ class Peer:
 
 def main() -> None:
     arguments = parse_arguments()
-    if torch.cpu.get_capabilities().get("avx512_vnni"):
+    if torch.cpu.get_capabilities().get("avx512_bw"):
         os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
     keep_freed_memory()  # for the whole process, so CTranslate2 gains too
     torch.set_num_threads(arguments.threads)

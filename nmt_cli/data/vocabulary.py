@@ -76,7 +76,10 @@ class JointVocabulary(Vocabulary):
     ) -> list[list[int]]:
         # SentencePiece would read a literal ▁ as a space, so it is spelled out in bytes.
         escaped = [text.replace(WORD_START, _STAND_IN) for text in texts]
-        sentences = self._processor.encode(escaped, num_threads=threads)
+        if threads == 1:  # a list starts a thread, which takes longer than a sentence
+            sentences = list(map(self._processor.encode, escaped))
+        else:
+            sentences = self._processor.encode(escaped, num_threads=threads)
         for index, text in enumerate(escaped):
             if _STAND_IN in text:
                 spelled = {self._byte_ids(_STAND_IN)[0]: self._byte_ids(WORD_START)}

@@ -23,6 +23,7 @@ _LONGEST_PIECE = 16  # characters; SentencePiece's limit
 _MAX_RATIO, _SLACK = 3, 10  # the slack, in letters, spares short sentences
 # Han, kana and Hangul: one of these says about as much as three letters.
 _DENSE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]+")
+_BYTES_BELOW_DENSE = bytes(range(0xE3))  # in UTF-8; a quicker way to see that there are none
 
 
 class Candidate(NamedTuple):
@@ -125,7 +126,9 @@ class Sieve:
 
 def _letters(text: str) -> int:
     """A length that is fair between scripts."""
-    return len(text) if text.isascii() else len(text) + 2 * sum(map(len, _DENSE.findall(text)))
+    if text.isascii() or not text.encode().translate(None, _BYTES_BELOW_DENSE):
+        return len(text)
+    return len(text) + 2 * sum(map(len, _DENSE.findall(text)))
 
 
 def _as_numbers(fingerprints: bytes | bytearray) -> np.ndarray:

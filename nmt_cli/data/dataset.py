@@ -42,7 +42,11 @@ class EncodedPairs:
     def of(pairs: Sequence[tuple[list[int], list[int]]], vocab_size: int) -> "EncodedPairs":
         sentences = list(chain.from_iterable(pairs))
         ids = np.fromiter(chain.from_iterable(sentences), id_type(vocab_size))
-        lengths = np.fromiter(map(len, sentences), np.int64)
+        return EncodedPairs.ended(ids, np.fromiter(map(len, sentences), np.int64))
+
+    @staticmethod
+    def ended(ids: np.ndarray, lengths: np.ndarray) -> "EncodedPairs":
+        """From sentences that lack their EOS."""
         ended = np.insert(ids, lengths.cumsum(), EOS)
         fits_type = lengths.max(initial=0) < np.iinfo(LENGTH_TYPE).max
         return EncodedPairs(

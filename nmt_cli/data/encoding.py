@@ -3,8 +3,7 @@
 import random
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,21 @@ from typing import Any
 import numpy as np
 
 from nmt_cli.data.cleaning import Candidate, Sieve
-from nmt_cli.data.dataset import IDS_FILE, LENGTHS_FILE, LESSON_TYPE, LESSONS_FILE, EncodedPairs
+from nmt_cli.data.dataset import (
+    IDS_FILE,
+    LENGTHS_FILE,
+    LESSON_TYPE,
+    LESSONS_FILE,
+    EncodedPairs,
+    id_type,
+)
 from nmt_cli.data.lessons import Lexicon, mark_own_spans
 from nmt_cli.data.spans import spaces_last
 from nmt_cli.data.vocabulary import Vocabulary
 from nmt_cli.reporting import Reporter
 
 _CHUNK = 10_000  # pairs encoded at once
+_REMEMBERED_WORDS, _LONGEST_REMEMBERED = 500_000, 32  # on each side; common words come early
 _INVENTED_LESSONS = 100_000
 _LEXICON_PAIRS = 30_000
 
@@ -33,11 +40,11 @@ def write_pairs(
     sieve: Sieve,
     training: np.ndarray,
     vocabulary: Vocabulary,
-    threads: int,
     reporter: Reporter,
 ) -> dict[str, Any]:
     """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
-    teacher = _Teacher(sieve, training, vocabulary, threads)
+    teacher, encoder = _Teacher(sieve, training, vocabulary), WordEncoder(vocabulary)
+    pairs = sieve.pairs(training)
     sizes, tokens = np.zeros(sieve.corpus_count, np.int64), np.zeros(2, np.int64)
     done, total, lesson_lengths = 0, int(training.sum()), []
     with (
@@ -46,7 +53,8 @@ def write_pairs(
         (folder / LESSONS_FILE).open("wb") as origins,
         tempfile.TemporaryFile(dir=folder) as lesson_ids,
     ):
-        for chunk, encoded in _encoded_chunks(sieve.pairs(training), vocabulary, threads):
+        while chunk := list(islice(pairs, _CHUNK)):
+            encoded = encoder.encode(chunk)
             fits = encoded.lengths.max(axis=1) <= sieve.max_pieces + 1
             for index in np.flatnonzero(~fits):
                 sieve.drop(chunk[index], "too_long")
@@ -68,34 +76,46 @@ def write_pairs(
     return {"train": int(sizes.sum()), "corpus_sizes": sizes.tolist(), **counts}
 
 
-def _encoded_chunks(
-    pairs: Iterator[Candidate], vocabulary: Vocabulary, threads: int
-) -> Iterator[tuple[list[Candidate], EncodedPairs]]:
-    """SentencePiece's threads work on the next chunk while the caller works on this one."""
+class WordEncoder:
+    """Encodes normalised pairs. No piece spans two words, and looking up a word's ids takes a
+    fraction of the time of encoding it."""
 
-    def encode(chunk: list[Candidate]) -> tuple[list[Candidate], EncodedPairs]:
-        return chunk, _encode([pair[2:] for pair in chunk], vocabulary, threads)
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._type = id_type(len(vocabulary))
+        self._sides = [_Words(vocabulary, as_target).__getitem__ for as_target in (False, True)]
 
-    with ThreadPoolExecutor(1) as pool:
-        pending = []
-        while chunk := list(islice(pairs, _CHUNK)):
-            pending.append(pool.submit(encode, chunk))
-            if len(pending) > 2:
-                yield pending.pop(0).result()
-        yield from (each.result() for each in pending)
+    def encode(self, pairs: Sequence[Candidate]) -> EncodedPairs:
+        source_word, target_word = self._sides
+        sentences = []
+        for _, _, source, target in pairs:
+            sentences.append(b"".join(map(source_word, source.split(" "))))
+            sentences.append(b"".join(map(target_word, target.split(" "))))
+        lengths = np.fromiter(map(len, sentences), np.int64) // self._type.itemsize
+        return EncodedPairs.ended(np.frombuffer(b"".join(sentences), self._type), lengths)
 
 
-def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary, threads: int) -> EncodedPairs:
-    sources = vocabulary.encode_as_is([source for source, _ in pairs], threads)
-    targets = vocabulary.encode_as_is([target for _, target in pairs], threads, as_target=True)
+class _Words(dict[str, bytes]):
+    def __init__(self, vocabulary: Vocabulary, as_target: bool) -> None:
+        self._vocabulary, self._as_target = vocabulary, as_target
+        self._type = id_type(len(vocabulary))
+
+    def __missing__(self, word: str) -> bytes:
+        [ids] = self._vocabulary.encode_as_is([word], self._as_target)
+        found = np.array(ids, self._type).tobytes()
+        if len(self) < _REMEMBERED_WORDS and len(word) <= _LONGEST_REMEMBERED:
+            self[word] = found
+        return found
+
+
+def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> EncodedPairs:
+    sources = vocabulary.encode_as_is([source for source, _ in pairs])
+    targets = vocabulary.encode_as_is([target for _, target in pairs], as_target=True)
     return EncodedPairs.of(list(zip(sources, targets, strict=True)), len(vocabulary))
 
 
 class _Teacher:
-    def __init__(
-        self, sieve: Sieve, training: np.ndarray, vocabulary: Vocabulary, threads: int
-    ) -> None:
-        self.vocabulary, self.threads, self.max_pieces = vocabulary, threads, sieve.max_pieces
+    def __init__(self, sieve: Sieve, training: np.ndarray, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.max_pieces = vocabulary, sieve.max_pieces
         self.lexicon = Lexicon([p[2:] for p in sieve.pairs(random_part(training, _LEXICON_PAIRS))])
         self.chance, self.rng = _INVENTED_LESSONS / training.sum(), random.Random(0)
 
@@ -111,6 +131,6 @@ class _Teacher:
             if lesson:
                 texts.append((spaces_last(lesson[0]), spaces_last(lesson[1])))
                 origins.append((number, not own))
-        encoded = _encode(texts, self.vocabulary, self.threads)
+        encoded = _encode(texts, self.vocabulary)
         fits = encoded.lengths.max(axis=1, initial=0) <= self.max_pieces + 1
         return encoded.only(fits), np.array(origins, LESSON_TYPE)[fits]

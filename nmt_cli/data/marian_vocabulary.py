@@ -34,13 +34,11 @@ class MarianVocabulary(Vocabulary):
         self._ids = {name: index for index, name in enumerate(self.names) if index >= len(_SPECIAL)}
         self.banned, self.marks = [PAD, UNK, BOS], []
 
-    def encode_as_is(
-        self, texts: Sequence[str], threads: int = 1, as_target: bool = False
-    ) -> list[list[int]]:
+    def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
         tags = [LANGUAGE_TAG.match(text) for text in texts]
         rests = [text[tag.end() :] if tag else text for text, tag in zip(texts, tags, strict=True)]
         processor = self._target if as_target else self._source
-        sentences = processor.encode(rests, out_type=str, num_threads=threads)
+        sentences = [processor.encode(rest, out_type=str) for rest in rests]
         return [
             [self._ids.get(piece, UNK) for piece in ([tag[0], *pieces] if tag else pieces)]
             for tag, pieces in zip(tags, sentences, strict=True)

@@ -126,7 +126,7 @@ def _fill(
         sieve, training, request.vocab_size, threads, reporter
     )
     vocabulary.save(folder)
-    written = write_pairs(folder, sieve, training, vocabulary, threads, reporter)
+    written = write_pairs(folder, sieve, training, vocabulary, reporter)
     _require_pairs(written["train"], sieve)
     return {
         "read": sieve.read,

@@ -30,9 +30,7 @@ class Vocabulary(ABC):
     marks: list[int]  # the pieces of `spans.MARKS`, if it has them; they are banned too
 
     @abstractmethod
-    def encode_as_is(
-        self, texts: Sequence[str], threads: int = 1, as_target: bool = False
-    ) -> list[list[int]]:
+    def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
         """For normalised text, which may hold marks."""
 
     @abstractmethod
@@ -71,15 +69,10 @@ class JointVocabulary(Vocabulary):
         self.banned = [PAD, UNK, BOS, *self._byte_ids("".join(map(chr, [*range(0x20), 0x7F])))]
         self.marks = self._byte_ids(MARKS)
 
-    def encode_as_is(
-        self, texts: Sequence[str], threads: int = 1, as_target: bool = False
-    ) -> list[list[int]]:
+    def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
         # SentencePiece would read a literal ▁ as a space, so it is spelled out in bytes.
         escaped = [text.replace(WORD_START, _STAND_IN) for text in texts]
-        if threads == 1:  # a list starts a thread, which takes longer than a sentence
-            sentences = list(map(self._processor.encode, escaped))
-        else:
-            sentences = self._processor.encode(escaped, num_threads=threads)
+        sentences = list(map(self._processor.encode, escaped))  # a list would start a thread
         for index, text in enumerate(escaped):
             if _STAND_IN in text:
                 spelled = {self._byte_ids(_STAND_IN)[0]: self._byte_ids(WORD_START)}

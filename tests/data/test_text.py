@@ -1,10 +1,14 @@
 import gzip
 import lzma
+from itertools import chain, pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nmt_cli.config import EOS
+from nmt_cli.data.cleaning import Candidate
+from nmt_cli.data.encoding import WordEncoder
 from nmt_cli.data.languages import Languages
 from nmt_cli.data.text import MAX_LINE_CHARACTERS, normalize, read_lines, write_lines
 from nmt_cli.data.vocabulary import learn_vocabulary
@@ -64,6 +68,15 @@ def test_any_text_round_trips_through_the_vocabulary(trained, text):
     [pieces] = trained.vocabulary.encode([text])
     assert trained.vocabulary.decode(pieces) == normalize(text)
     assert not set(pieces) & set(trained.vocabulary.banned)
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8") | st.sampled_from("▁ dog")), min_size=2))
+def test_encoding_word_by_word_equals_encoding_the_sentence(trained, texts):
+    pairs = [Candidate(0, 0, *map(normalize, pair)) for pair in pairwise(texts)]
+    found = WordEncoder(trained.vocabulary).encode(pairs)
+    expected = [[*ids, EOS] for pair in pairs for ids in trained.vocabulary.encode(pair[2:])]
+    assert found.ids.tolist() == list(chain.from_iterable(expected))
+    assert found.lengths.ravel().tolist() == list(map(len, expected))
 
 
 def test_too_small_a_vocabulary_names_the_minimum():

@@ -87,7 +87,9 @@ class Lexicon:
 
     def invent_spans(self, source: str, target: str, rng: random.Random) -> tuple[str, str] | None:
         """The pair with a few words, and their translations, enclosed in marks or replaced."""
-        words = [list(_WORD.finditer(side))[:_MAX_WORDS] for side in (source, target)]
+        words = [
+            list(_WORD.finditer(side, concurrent=False))[:_MAX_WORDS] for side in (source, target)
+        ]
         links = self.links(*([word[0].lower() for word in side] for side in words))
         unused = dict(links)
         ours: list[Span] = []

@@ -52,7 +52,10 @@ _SPAN = regex.compile(
     )
 )
 # Most text has no span, and this finds that out several times faster.
-_SIGNS = re.compile(r"[<&{%@`*\[\]\\$©®\u203c-\u3299\U0001f000-\U0001faff]|:\S|\.\w\w")
+_SIGNS = re.compile(
+    r"[<&{%@`*\[\]\\$©®\u203c-\u3299\U0001f000-\U0001faff:.]"  # one set scans fastest
+    r"(?:(?<![:.])|(?<=:)\S|\w\w)"
+)
 
 
 class Kind(IntEnum):

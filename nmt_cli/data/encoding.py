@@ -81,27 +81,26 @@ class WordEncoder:
     fraction of the time of encoding it."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._type = id_type(len(vocabulary))
-        self._sides = [_Words(vocabulary, as_target).__getitem__ for as_target in (False, True)]
+        self._sources, self._targets = _Words(vocabulary, False), _Words(vocabulary, True)
 
     def encode(self, pairs: Sequence[Candidate]) -> EncodedPairs:
-        source_word, target_word = self._sides
-        sentences = []
+        source_word, target_word = self._sources.__getitem__, self._targets.__getitem__
+        sentences, kind = [], self._sources.id_type
         for _, _, source, target in pairs:
             sentences.append(b"".join(map(source_word, source.split(" "))))
             sentences.append(b"".join(map(target_word, target.split(" "))))
-        lengths = np.fromiter(map(len, sentences), np.int64) // self._type.itemsize
-        return EncodedPairs.ended(np.frombuffer(b"".join(sentences), self._type), lengths)
+        lengths = np.fromiter(map(len, sentences), np.int64) // kind.itemsize
+        return EncodedPairs.ended(np.frombuffer(b"".join(sentences), kind), lengths)
 
 
 class _Words(dict[str, bytes]):
     def __init__(self, vocabulary: Vocabulary, as_target: bool) -> None:
         self._vocabulary, self._as_target = vocabulary, as_target
-        self._type = id_type(len(vocabulary))
+        self.id_type = id_type(len(vocabulary))
 
     def __missing__(self, word: str) -> bytes:
         [ids] = self._vocabulary.encode_as_is([word], self._as_target)
-        found = np.array(ids, self._type).tobytes()
+        found = np.array(ids, self.id_type).tobytes()
         if len(self) < _REMEMBERED_WORDS and len(word) <= _LONGEST_REMEMBERED:
             self[word] = found
         return found

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import torch
 
+_AVX512 = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl")
 # The fastest first; setup.py has the matching compiler flags.
 _NEEDS = {
-    "avx512_vnni": ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl", "avx512_vnni"),
-    "avx512": ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl"),
+    "avx512_vnni": (*_AVX512, "avx512_vnni"),
+    "avx512": _AVX512,
     "avx2": ("avx2", "fma3", "f16c"),
 }
 _TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int, "l": ctypes.c_int64, "f": ctypes.c_float}

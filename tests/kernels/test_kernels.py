@@ -48,10 +48,8 @@ def test_linear(kernels, rows, inputs, outputs):
     x, weight, bias = torch.randn(rows, inputs), torch.randn(outputs, inputs), torch.randn(outputs)
     x[rows // 2 :: 9] = 0
     x[0], weight[0] = 5, -5  # every byte at its extreme
-    linear, held = (
-        Int8Linear(kernels, weight, bias),
-        rounded(weight, "vnni" not in kernels.instruction_set),
-    )
+    linear = Int8Linear(kernels, weight, bias)
+    held = rounded(weight, pairs_fit="vnni" not in kernels.instruction_set)
     expected = (rounded(x) @ held.T + bias).float()
     assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)
     linear.floor = 0

@@ -51,6 +51,7 @@ table3: install
 BENCH := $(BIN)/python -m benchmarks.translation $(if $(DEVICE),--device $(DEVICE))
 NEWS_TEXT := $(if $(NEWS),--source "$(NEWS)/newstest2014.en" --vocabulary-corpus "$(NEWS)/train")
 BASE := $(BENCH) $(NEWS_TEXT)
+STEP = $(BIN)/python -m benchmarks.training_step --device $(DEVICE) --compile
 TEST_SET = $(CORPUS)/test_2016_flickr
 TRAINED = $(BENCH) --model "$(MODEL)" --source "$(TEST_SET).en.gz" --reference "$(TEST_SET).de.gz" \
 	--peer-batch-sizes 32 64 128 --rounds 5
@@ -76,7 +77,8 @@ bench-training: install
 		--test "$(TEST_SET)" --vocab-size 8000 -o runs/bench/data
 	$(BIN)/python -m benchmarks.training runs/bench/data $(if $(EOLE),--eole "$(EOLE)")
 	$(if $(EOLE),$(BIN)/python -m benchmarks.training runs/bench/data --eole "$(EOLE)" --to-bleu 15)
-	$(if $(filter cuda%,$(DEVICE)),$(BIN)/python -m benchmarks.training_step --device $(DEVICE) --compile)
+	$(if $(filter cuda%,$(DEVICE)),$(STEP))
+	$(if $(filter cuda%,$(DEVICE)),$(STEP) --set train.max_tokens=16384)
 
 bench-data: install
 	$(BIN)/python -m benchmarks.ranks

@@ -35,6 +35,11 @@ class Plain(nn.Module):
         self.stacks = nn.Transformer(
             config.d_model, config.heads, *depths, config.d_ff, config.dropout, batch_first=True
         )
+        for layer in [*self.stacks.encoder.layers, *self.stacks.decoder.layers]:
+            layer.dropout = nn.Identity()  # the paper has none inside the feed-forward layer
+        for module in self.stacks.modules():
+            if isinstance(module, nn.MultiheadAttention):
+                module.dropout = 0.0  # nor on the attention weights
         self.device = device
         self.optimizer = torch.optim.Adam(self.to(device).parameters(), RATE, fused=True)
 

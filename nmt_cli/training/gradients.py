@@ -4,12 +4,13 @@ DistributedDataParallel does the same, but cannot recover once a rank runs out o
 middle of a pass, and needs a batch on every rank.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from torch import Tensor, nn
 
+from nmt_cli.model import Transformer
 from nmt_cli.training.team import Team
 
 _BUCKET_SIZE = 1 << 22  # numbers sent at once
@@ -24,8 +25,8 @@ class _Bucket:
 
 
 class Gradients:
-    def __init__(self, parameters: Iterable[nn.Parameter], team: Team) -> None:
-        backwards = list(parameters)[::-1]  # about the order in which gradients arrive
+    def __init__(self, model: Transformer, team: Team) -> None:
+        backwards = _in_order_of_use(model)[::-1]
         self.flat = backwards[0].new_zeros(sum(parameter.numel() for parameter in backwards))
         self._team = team
         self._buckets: list[_Bucket] = []
@@ -65,3 +66,14 @@ class Gradients:
 
     def _send(self, bucket: _Bucket) -> None:
         self._in_flight.append(self._team.start_sum(self.flat[bucket.start : bucket.end]))
+
+
+def _in_order_of_use(model: Transformer) -> list[nn.Parameter]:
+    """The source's keys and values are projected for all decoder layers before any of them runs."""
+
+    def stage(name: str) -> int:
+        if not name.startswith("decoder"):
+            return 0
+        return 1 if ".source_attention.sublayer.w_kv." in name else 2
+
+    return [p for _, p in sorted(model.named_parameters(), key=lambda pair: stage(pair[0]))]

@@ -44,7 +44,7 @@ class Learner:
         self.run_pass = fastest_pass(self.model, precision, compiled)
         self.state, self.config = state, state.recipe.train
         self.precision, self.team, self.reporter = precision, team, reporter
-        self.gradients = Gradients(self.model.parameters(), team)
+        self.gradients = Gradients(self.model, team)
         self.optimizer = Optimizer(self.model, self.config, precision)
         self.max_tokens = self.config.max_tokens  # falls when memory runs out
 

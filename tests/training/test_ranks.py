@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from nmt_cli.config import BOS, PAD
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import SILENT
+from nmt_cli.training.gradients import Gradients
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.processes import train
 from nmt_cli.training.team import Team
@@ -151,3 +153,15 @@ def test_under_torchrun_sigterm_saves_and_one_process_goes_on(data, tmp_path):
     for folder in (run, tmp_path / "alone"):
         train(quick_request(data, folder, {"train.steps": stopped + 3} | steady))
     torch.testing.assert_close(last_weights(run), last_weights(tmp_path / "alone"))
+
+
+def test_the_decoders_gradients_leave_before_the_encoders_backward_pass(monkeypatch):
+    monkeypatch.setattr("nmt_cli.training.gradients._BUCKET_SIZE", 1)
+    model, sent, early = support.small_model(), [], []
+    gradients = Gradients(model, SimpleNamespace(size=2, start_sum=sent.append))
+    last_projection = model.decoder[-1].source_attention.sublayer.w_kv.weight
+    last_projection.register_hook(lambda _: early.extend(sent))
+    gradients.expect_last_pass()
+    model(torch.tensor([[5, 6]]), torch.tensor([[7, 8]])).sum().backward()
+    assert sum(map(len, early)) > 0.75 * sum(p.numel() for p in model.decoder.parameters())
+    assert sum(map(len, sent)) == len(gradients.flat)

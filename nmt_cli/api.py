@@ -10,7 +10,7 @@ from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.languages import Languages
 from nmt_cli.data.text import check_encoding, checked_lines
-from nmt_cli.errors import NmtError, as_own_errors
+from nmt_cli.errors import NmtError, StoppedError, as_own_errors
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
 
@@ -79,7 +79,10 @@ def train(
         processes,
         force,
     )
-    launcher.train(request, reporter)
+    try:
+        launcher.train(request, reporter)
+    except StoppedError as stop:  # a loop that catches NmtError must not start its next training
+        raise KeyboardInterrupt(str(stop)) from None
     return Run(request.output).log()
 
 
@@ -151,15 +154,16 @@ def data_request(
         raise NmtError(f"There is no filter {min(unknown)}. Choose {', '.join(REASONS)}.")
     if vocab_from and vocab_size:
         raise NmtError("A model's vocabulary has its size. Leave out --vocab-size.")
-    vocabulary = None
+    vocabulary = model = None
     if vocab_from:
         from nmt_cli.checkpoint.model_folder import Model
         from nmt_cli.checkpoint.run_folder import find_model
 
-        vocabulary = Model.load(find_model(Path(vocab_from))).vocabulary
+        model = find_model(Path(vocab_from))
+        vocabulary = Model.load(model).vocabulary
     corpora = tuple(map(find, one_or_several(train)))
     held_out = find(valid) if valid else None, find(test) if test else None
-    return DataRequest(languages, corpora, *held_out, vocab_size, vocabulary, keep)
+    return DataRequest(languages, corpora, *held_out, vocab_size, vocabulary, keep, model)
 
 
 def _languages(given: str | tuple[str, str]) -> Languages:

@@ -192,8 +192,15 @@ def table3_recipes() -> list[str]:
     return built_in_recipes("table3/")
 
 
-def read_recipe(name: str, folder: Path = Path(), extended_by: tuple[Path, ...] = ()) -> Settings:
+def read_recipe(name: str) -> Settings:
     """The settings of a built-in recipe or a file, on top of those of the recipe it extends."""
+    return {key: value for own in recipe_files(name).values() for key, value in own.items()}
+
+
+def recipe_files(
+    name: str, folder: Path = Path(), extended_by: tuple[Path, ...] = ()
+) -> dict[Path, Settings]:
+    """Each file with its own settings, ending with that of `name`."""
     path = folder / name
     if name in built_in_recipes() + table3_recipes():
         path = Path(str(resources.files("nmt_cli.recipes") / f"{name}.toml"))
@@ -211,8 +218,8 @@ def read_recipe(name: str, folder: Path = Path(), extended_by: tuple[Path, ...] 
     except (tomllib.TOMLDecodeError, RecursionError, NmtError) as error:
         raise NmtError(f"{path}: {error}") from None
     if parent is None:
-        return settings
-    return read_recipe(str(parent), path.parent, (*extended_by, path.resolve())) | settings
+        return {path: settings}
+    return recipe_files(str(parent), path.parent, (*extended_by, path.resolve())) | {path: settings}
 
 
 def parse_overrides(assignments: Iterable[str]) -> Settings:

@@ -1,24 +1,26 @@
 """All the steps in a row: preprocess, train, average, translate and score."""
 
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from nmt_cli.checkpoint.averaging import average, select_checkpoints
-from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Model
+from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.prepare import DataRequest, prepare
 from nmt_cli.data.text import write_lines
 from nmt_cli.decoding.translator import Translator
 from nmt_cli.devices import choose_device
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
 from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.scoring import Text, score
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
-from nmt_cli.training.processes import train
+from nmt_cli.training.processes import count_processes, train
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
@@ -41,25 +43,28 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         raise NmtError("Under torchrun, run nmt preprocess first and then nmt train.")
     device = choose_device(hardware.device)
     check_settings(training)
+    team = Team(device, size=count_processes(training, device))
     is_new = training.force or not PIPELINE_FORMAT.is_in(folder)
     if is_new:
-        check_replaceable(folder, training.force, [*data.files(), *filter(None, [training.parent])])
+        check_replaceable(folder, training.force, [*data.files(), *training.files()])
         with new_folder(folder, training.force) as draft:  # bad input must not cost the old folder
             PIPELINE_FORMAT.write(draft, {})
             dataset = prepare(data, draft / "data", threads=hardware.threads, reporter=reporter)
-            fresh_start(training, dataset, device, SILENT)
+            fresh_start(training, dataset, team, SILENT)
     PIPELINE_FORMAT.read(folder)
     with claim(folder):
+        if (folder / "model").exists() and not RUN_FORMAT.is_in(folder / "run"):
+            raise NmtError(
+                f"{folder / 'run'} is gone, so a new training would replace {folder / 'model'}.\n"
+                "Choose another output folder, or start anew with --force."
+            )
         if not is_new:
             prepare(data, folder / "data", threads=hardware.threads, reporter=reporter)
         dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
         train(replace(training, data=dataset.folder, output=folder / "run", force=False), reporter)
-        model = _final_model(
-            Run(folder / "run", reporter), dataset, device, hardware.precision, reporter
-        )
-        with new_folder(folder / "model", replace=True) as draft:
-            model.save(draft)
+        model = _final_model(folder, dataset, device, hardware.precision, reporter)
+        _save_beside_other_files(model, folder / "model")
         split = "test" if dataset.summary["test"] else "valid"
         sources, references = dataset.text(split)
         lines = Translator([model], device, hardware.precision).translate(sources)
@@ -72,23 +77,42 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
 
 
 def _final_model(
-    run: Run, dataset: Dataset, device: torch.device, precision: str, reporter: Reporter
+    folder: Path, dataset: Dataset, device: torch.device, precision: str, reporter: Reporter
 ) -> Model:
-    """The average of the last checkpoints or the best one, whichever validates better."""
+    """Whichever validates best: the average, the best checkpoint, or the model from before."""
+    run = Run(folder / "run", reporter)
     last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
-    if last == [best]:
-        return Model.load(best)
-    candidates = {
-        f"the average of {', '.join(folder.name for folder in last)}": average(last),
-        f"the best checkpoint, {best.name}": Model.load(best),
-    }
+    candidates = {}
+    if last != [best]:
+        candidates[f"the average of {', '.join(each.name for each in last)}"] = average(last)
+    candidates[f"the best checkpoint, {best.name}"] = Model.load(best)
+    if MODEL_FORMAT.is_in(folder / "model"):
+        with suppress(DamagedError):
+            candidates["the model from before"] = Model.load(folder / "model")
+    if len(candidates) == 1:
+        return candidates.popitem()[1]
     validator = Validator(dataset, Team(device), SILENT)
     bleu = {
         name: validator.bleu(model, model.decode.beam_size, precision)
         for name, model in candidates.items()
     }
-    chosen, other = sorted(bleu, key=lambda name: -bleu[name])
+    chosen, other, *_ = sorted(bleu, key=lambda name: -bleu[name])
     reporter.note(
-        f"Chose {chosen} (validation BLEU {bleu[chosen]:.2f}) over {other} ({bleu[other]:.2f})."
+        f"Chose {chosen} (validation BLEU {bleu[chosen]:.2f} with beam "
+        f"{candidates[chosen].decode.beam_size}) over {other} ({bleu[other]:.2f})."
     )
     return candidates[chosen]
+
+
+def _save_beside_other_files(model: Model, folder: Path) -> None:
+    with new_folder(folder, replace=True) as draft:
+        model.save(draft)
+        if folder.exists():
+            own = [file.name for file in draft.iterdir()]
+            shutil.copytree(
+                folder,
+                draft,
+                ignore=lambda inside, _: own if Path(inside) == folder else [],
+                ignore_dangling_symlinks=True,
+                dirs_exist_ok=True,
+            )

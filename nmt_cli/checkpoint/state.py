@@ -39,9 +39,11 @@ class TrainingState:
     skipped_in_a_row: int = 0
     validated_step: int = 0
     validated_seconds: float = 0
+    validation_took: float = 0  # seconds, the last time
     best_bleu: float | None = None
     best_loss: float | None = None
     checkpoints_without_gain: int = 0
+    automatic: list[str] = field(default_factory=list)  # settings that follow the run's length
 
 
 @dataclass(frozen=True)

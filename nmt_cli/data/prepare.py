@@ -36,12 +36,14 @@ class DataRequest:
     vocab_size: int | None = None
     vocabulary: Vocabulary | None = None  # to use instead of learning one
     keep: tuple[str, ...] = ()
+    vocab_from: Path | None = None  # where `vocabulary` was read
 
     def corpora(self) -> list[Corpus]:
         return list(filter(None, (*self.train, self.valid, self.test)))
 
     def files(self) -> list[Path]:
-        return [file for corpus in self.corpora() for file in corpus.files]
+        texts = [file for corpus in self.corpora() for file in corpus.files]
+        return [*texts, *filter(None, [self.vocab_from])]
 
     def identity(self) -> dict[str, Any]:
         """By option, all that decides the result; so that the same request is not done twice."""

@@ -33,7 +33,7 @@ def train_rank(
     request: TrainRequest, team: Team, should_stop: Callable[[], bool], reporter: Reporter
 ) -> None:
     dataset, run = Dataset(request.data), Run(request.output, reporter)
-    opening = open_run(request, dataset, run, team.device, reporter)
+    opening = open_run(request, dataset, run, team, reporter)
     with opening if team.leads else nullcontext() as own:
         start = team.gather(own)[0]
         assert start
@@ -123,7 +123,7 @@ class _Loop:
             if stop or state.seconds - self.saved_seconds > _SAVE_AT_LEAST_EVERY:
                 self._save(None)
             self._stop_if(stop)
-        self.reporter.progress("Training", 1, 1, self.detail)
+        self._show_progress(1)
         if schedule.is_out_of_patience(state):
             self.reporter.note(f"Stopped early. {self._how_to_extend()}")
 
@@ -138,7 +138,10 @@ class _Loop:
         if schedule.is_out_of_patience(self.state):
             count = self.state.checkpoints_without_gain
             return f"The last {count} checkpoints were no better; raise train.patience to go on."
-        return "Raise --steps or --minutes to train it further."
+        return (
+            f"To train it further, raise --steps above {self.state.step:,} or --minutes above "
+            f"{self.state.seconds / 60:.1f}."
+        )
 
     def _announce(self) -> None:
         config, learner = self.state.recipe.train, self.learner
@@ -172,16 +175,20 @@ class _Loop:
                 tokens_per_second=speed,
             )
             self.detail = f"{speed:,.0f} tokens/s, loss {loss:.2f}"
-            if state.best_bleu is not None:
-                self.detail += f", best BLEU {state.best_bleu:.1f}"
             self.interval = _Interval()
         if not schedule.is_over(state):
             done = schedule.share_done(state.recipe.train, state.step, state.seconds)
-            self.reporter.progress("Training", done, 1, self.detail)
+            self._show_progress(done)
+
+    def _show_progress(self, done: float) -> None:
+        best = self.state.best_bleu
+        detail = self.detail if best is None else f"{self.detail}, best BLEU {best:.1f}"
+        self.reporter.progress("Training", done, 1, detail)
 
     def _validate(self) -> Validation:
-        state = self.state
+        state, began = self.state, time.monotonic()
         result = self.validator(self.learner, self._model())
+        [state.validation_took] = self.team.sum((time.monotonic() - began) * self.team.leads)
         better_bleu = state.best_bleu is None or result.bleu > state.best_bleu
         better_loss = state.best_loss is None or result.loss < state.best_loss
         state.best_bleu = result.bleu if better_bleu else state.best_bleu

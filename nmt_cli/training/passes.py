@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.config import BOS, PAD
+from nmt_cli.config import BOS, PAD, ModelConfig
 from nmt_cli.devices import DTYPES, suitable_attention
 from nmt_cli.errors import NmtError
 from nmt_cli.kernels import Kernels, usable_kernels
@@ -190,17 +190,16 @@ def _varlen(
     return out
 
 
+def check_compilable(config: ModelConfig, device: torch.device, precision: str) -> None:
+    if device.type != "cuda" or precision != "bf16" or config.d_k != config.d_v or config.d_k % 8:
+        raise NmtError("--compile needs CUDA, bf16, and d_k = d_v in multiples of 8.")
+
+
 def fastest_pass(model: Transformer, precision: str, compiled: bool = False) -> TorchPass:
     """Takes `model` over: its leaves may be exchanged."""
     config, device = model.config, model.embedding.weight.device
     if compiled:
-        if (
-            device.type != "cuda"
-            or precision != "bf16"
-            or config.d_k != config.d_v
-            or config.d_k % 8
-        ):
-            raise NmtError("--compile needs CUDA, bf16, and d_k = d_v in multiples of 8.")
+        check_compilable(config, device, precision)
         return CompiledPass(model, precision)
     if device.type == "cpu":
         model.swap(nn.Dropout, PooledDropout)

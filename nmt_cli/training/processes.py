@@ -27,17 +27,23 @@ def train(request: TrainRequest, reporter: Reporter = SILENT) -> bool:
         if dist.is_available() and dist.is_torchelastic_launched():
             return _train_under_torchrun(request, stop, reporter)
         device = choose_device(request.hardware.device)
-        all_gpus = device.type == "cuda" and device.index is None
-        processes = request.processes or (torch.cuda.device_count() if all_gpus else 1)
-        if processes == 1:
+        if (processes := count_processes(request, device)) == 1:
             if device.index is not None:
                 torch.cuda.set_device(device)
             train_rank(request, Team(device), stop.is_set, reporter)
         else:
-            _device_of(device, processes - 1)
             threads = request.hardware.threads or max(1, torch.get_num_threads() // processes)
             supervise(request, processes, threads, stop, reporter)
     return True
+
+
+def count_processes(request: TrainRequest, device: torch.device) -> int:
+    """Refuses more than there are devices for."""
+    all_gpus = device.type == "cuda" and device.index is None
+    processes = request.processes or (torch.cuda.device_count() if all_gpus else 1)
+    if processes > 1:
+        _device_of(device, processes - 1)
+    return processes
 
 
 def train_in_seat(

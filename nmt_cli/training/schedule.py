@@ -5,6 +5,7 @@ from nmt_cli.config import Recipe, TrainConfig
 
 _WARM_UP, _DECAY = 0.1, 0.7  # shares of a run on the linear schedule
 _CHECKPOINTS_PER_RUN = 10  # unless train.checkpoint_every is set
+_VALIDATION_SHARE = 0.08  # of a timed run, at most, after its first validation
 
 
 def share_done(config: TrainConfig, step: float, seconds: float) -> float:
@@ -43,4 +44,13 @@ def checkpoint_is_due(state: TrainingState) -> bool:
 
     last = interval(state.validated_step, state.validated_seconds)
     is_new = state.step > state.validated_step
-    return is_new and (is_over(state) or interval(state.step, state.seconds) > last)
+    is_next = interval(state.step, state.seconds) > last and _can_afford_validation(state)
+    return is_new and (is_over(state) or is_next)
+
+
+def _can_afford_validation(state: TrainingState) -> bool:
+    """Only a timed run asks the clock, so that any other stays exactly repeatable."""
+    config = state.recipe.train
+    if config.checkpoint_every or not config.minutes:
+        return True
+    return state.validation_took <= _VALIDATION_SHARE * (state.seconds - state.validated_seconds)

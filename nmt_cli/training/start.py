@@ -5,20 +5,20 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-import torch
-
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.checkpoint.state import Checkpoint, TrainingState
-from nmt_cli.config import Recipe, Settings, differences, flatten, read_recipe
+from nmt_cli.config import Recipe, Settings, differences, flatten, read_recipe, recipe_files
 from nmt_cli.data.batching import UpdateShape
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.mixture import Mixture
-from nmt_cli.devices import Hardware, check_precision
+from nmt_cli.devices import Hardware, check_precision, fastest_float
 from nmt_cli.errors import NmtError, require
 from nmt_cli.reporting import Reporter
 from nmt_cli.storage import check_replaceable
-from nmt_cli.training.auto import auto_settings
+from nmt_cli.training.auto import Choice, auto_choice, resumed_choice
+from nmt_cli.training.passes import check_compilable
+from nmt_cli.training.team import Team
 
 # With the model's shape, these give the checkpoint's contents and place in the data their meaning.
 _FIXED_FOR_A_RUN = (
@@ -43,6 +43,11 @@ class TrainRequest:
     force: bool = False
     tensorboard: bool = False
 
+    def files(self) -> list[Path]:
+        """What it reads, besides the data."""
+        recipes = {} if self.recipe == "auto" else recipe_files(self.recipe)
+        return [*recipes, *filter(None, [self.parent])]
+
 
 @dataclass(frozen=True)
 class Start:
@@ -64,47 +69,52 @@ def check_settings(request: TrainRequest) -> None:
 
 @contextmanager
 def open_run(
-    request: TrainRequest, dataset: Dataset, run: Run, device: torch.device, reporter: Reporter
+    request: TrainRequest, dataset: Dataset, run: Run, team: Team, reporter: Reporter
 ) -> Iterator[Start]:
     """Makes or reopens the run, and holds it."""
     fresh = None
     if request.force or not RUN_FORMAT.is_in(run.folder):
-        check_replaceable(run.folder, request.force, filter(None, [request.data, request.parent]))
-        fresh = fresh_start(request, dataset, device, reporter)  # may fail, so before replacing
+        check_replaceable(run.folder, request.force, [request.data, *request.files()])
+        fresh = fresh_start(request, dataset, team, reporter)  # may fail, so before replacing
         run.create(request.force, fresh.state.recipe.settings(), dataset.portrait())
     with run.claim():
         if checkpoint := run.resume_point():
             if request.parent:
                 reporter.note(f"{run.folder} has weights of its own, so --from is not read.")
-            yield _resume(request, dataset, checkpoint)
+            yield _resume(request, dataset, checkpoint, reporter)
         else:
-            yield fresh or fresh_start(request, dataset, device, reporter)
+            yield fresh or fresh_start(request, dataset, team, reporter)
 
 
-def fresh_start(
-    request: TrainRequest, dataset: Dataset, device: torch.device, reporter: Reporter
-) -> Start:
+def fresh_start(request: TrainRequest, dataset: Dataset, team: Team, reporter: Reporter) -> Start:
     if request.recipe == "auto":
-        settings = auto_settings(dataset, device, bool(request.parent), request.overrides, reporter)
+        choice = auto_choice(dataset, team, bool(request.parent), request.overrides, reporter)
     else:
-        settings = read_recipe(request.recipe)
+        choice = Choice(read_recipe(request.recipe) | request.overrides, [])
+    settings = choice.settings
     parent = None
     if request.parent:
         parent = find_model(request.parent, reporter)
         settings = _with_shape_of(parent, settings, request, dataset, reporter)
-    recipe = Recipe.from_settings(settings | request.overrides)
-    config = recipe.train
+    recipe = Recipe.from_settings(settings)
+    config, precision = recipe.train, request.hardware.precision
+    if request.hardware.compiled:
+        precision = fastest_float(team.device) if precision == "auto" else precision
+        check_compilable(recipe.model, team.device, precision)
     if (
         "train.warmup_steps" in request.overrides
         and config.schedule == "linear"
         and config.learning_rate
     ):
         reporter.warn("train.warmup_steps does nothing: the linear schedule warms up for a tenth.")
+    if config.rdrop and not recipe.model.dropout and not config.word_dropout:
+        reporter.warn("train.rdrop only costs time without model.dropout or train.word_dropout.")
     lengths = dataset.with_lessons.lengths[Mixture.of(dataset, config).epoch(0)]
     shape = UpdateShape.fit(
         lengths, config.tokens_per_update, config.max_tokens, config.min_batches_per_update
     )
-    return Start(TrainingState(recipe, dataset.train_digest, dataset.valid_digest, shape), parent)
+    digests = dataset.train_digest, dataset.valid_digest
+    return Start(TrainingState(recipe, *digests, shape, automatic=choice.automatic), parent)
 
 
 def _with_shape_of(
@@ -127,18 +137,21 @@ def _with_shape_of(
     return {"model.dropout": dropout} | settings | inherited
 
 
-def _resume(request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint) -> Start:
+def _resume(
+    request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint, reporter: Reporter
+) -> Start:
     before = checkpoint.state.recipe.settings()
-    settings = before if request.recipe == "auto" else read_recipe(request.recipe)
-    if request.parent:
-        settings = settings | {key: before[key] for key in before if _is_shape(key)}
-        settings.setdefault("model.dropout", before["model.dropout"])
-    recipe = Recipe.from_settings(settings | request.overrides)
-    conflicts = [
-        phrase
-        for key, phrase in differences(before, recipe.settings()).items()
-        if key in _FIXED_FOR_A_RUN or _is_shape(key)
-    ]
+    if request.recipe == "auto":
+        choice = resumed_choice(checkpoint.state, dataset, request.overrides)
+    else:
+        settings = read_recipe(request.recipe)
+        if request.parent:
+            settings = settings | {key: before[key] for key in before if _is_shape(key)}
+            settings.setdefault("model.dropout", before["model.dropout"])
+        choice = Choice(settings | request.overrides, [])
+    recipe = Recipe.from_settings(choice.settings)
+    changes = differences(before, recipe.settings())
+    conflicts = [changes[key] for key in changes if key in _FIXED_FOR_A_RUN or _is_shape(key)]
     if Model.load(checkpoint.folder).vocabulary.digest != dataset.vocabulary.digest:
         conflicts.append(f"{request.data} has another vocabulary")
     elif checkpoint.state.corpus != dataset.train_digest:
@@ -150,7 +163,10 @@ def _resume(request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint) -> 
             f"{request.output} cannot go on like this: {'; '.join(conflicts)}.\n"
             "Undo the change, choose another output folder, or start anew with --force."
         )
-    return Start(replace(checkpoint.state, recipe=recipe), checkpoint.folder, checkpoint)
+    if news := [changes[key] for key in changes if key not in ("train.steps", "train.minutes")]:
+        reporter.note(f"For further updates only, {'; '.join(news)}.")
+    state = replace(checkpoint.state, recipe=recipe, automatic=choice.automatic)
+    return Start(state, checkpoint.folder, checkpoint)
 
 
 def _is_shape(key: str) -> bool:

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -61,14 +62,23 @@ def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
         json.loads(nmt("score", "again.de", "-r", "test.de", "--json").out)[0]["bleu"]
         == result["bleu"]
     )
-    second = nmt(*command)
+    Path("out/model/notes.txt").write_text("Mine.")
+    second = nmt(*command, "--set=train.rdrop=1")
     assert "is finished" in second.err
+    assert "For further updates only, train.rdrop is 1, not 0" in second.err
+    assert Path("out/model/notes.txt").read_text() == "Mine."
     assert json.loads(second.out) == result
     kinds = [
         json.loads(nmt("info", f"out/{name}", "--json").out)["kind"]
         for name in ("data", "run", "model")
     ]
     assert kinds == ["data", "run", "model"]
+    ruined = nmt(
+        *command, "--steps=302", "--set=train.learning_rate=50", "--set=train.average_last=1"
+    )
+    assert json.loads(ruined.out) == result
+    shutil.rmtree("out/run")
+    assert "would replace out/model" in nmt(*command, status=1).err
 
 
 def test_batch_by_length_saves_its_plan(nmt, data):

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.data.text import write_lines
 from nmt_cli.errors import DamagedError
+from tests.support import STORED
 
 PAIRS = [
     ("A cat naps.", "Eine Katze döst."),
@@ -127,6 +129,13 @@ def test_a_refused_run_leaves_the_folder_that_it_would_have_replaced(nmt):
     write_lines(Path("out/precious"), ["Work."])
     nmt("run", "-l", "en-de", "--train", "a", "-o", "out", "--force", status=1)
     assert [path.name for path in Path("out").iterdir()] == ["precious"]
+
+
+def test_force_spares_the_model_whose_vocabulary_is_used(preprocess):
+    save("a", PAIRS)
+    shutil.copytree(STORED / "model", "data/model")
+    refusal = preprocess("--vocab-from", "data/model", "--force", status=1)
+    assert "would remove data/model" in refusal.err
 
 
 def test_altered_data_is_noticed(preprocess):

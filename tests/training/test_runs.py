@@ -6,10 +6,12 @@ import shutil
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
+import nmt_cli
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.state import Validation
@@ -144,6 +146,37 @@ def test_minutes_end_the_run_and_the_time_used_is_remembered(data, run, monkeypa
     assert (state.step, state.seconds) == (12, 60)
 
 
+@pytest.mark.parametrize(("cost", "expected"), [(1, 10), (20, 4)])
+def test_validation_takes_under_a_tenth_of_a_timed_run(data, run, monkeypatch, cost, expected):
+    clock, began = [0.0], []
+
+    def validate(*_):
+        began.append(clock[0])
+        clock[0] += cost
+        return Validation(len(began), 1.0)
+
+    monkeypatch.setattr("nmt_cli.training.loop.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(Validator, "__call__", validate)
+    before_updates(monkeypatch, lambda _: clock.__setitem__(0, clock[0] + 20))
+    timed = {"train.steps": 0, "train.minutes": 10, "train.checkpoint_every": 0}
+    train(quick_request(data, run, timed))
+    assert len(began) == expected
+    assert cost * sum(start < 600 for start in began) <= 60
+
+
+def test_rdrop_without_any_dropout_gets_a_warning(data, run):
+    idle = {"train.steps": 1, "train.rdrop": 1, "model.dropout": 0, "train.word_dropout": 0}
+    train(quick_request(data, run, idle), notes := Notes())
+    assert "train.rdrop only costs time" in notes.text
+
+
+def test_python_is_interrupted_once_the_run_is_saved(data, run, monkeypatch):
+    signal_in_update(monkeypatch, 2, signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        nmt_cli.train(data, run, recipe="base", settings=support.QUICK, processes=1)
+    assert Run(run).checkpoints()[-1].state.step == 2
+
+
 def test_another_precision_and_batch_budget_keep_the_place_in_the_data(data, unbroken, run):
     train(quick_request(data, run, {"train.steps": 7}))
     train(quick_request(data, run, {"train.max_tokens": 150}, precision="bf16"))
@@ -197,6 +230,15 @@ def test_force_replaces_a_run_only_once_the_new_one_can_start(data, unbroken, fi
     assert_identical(last_weights(finished), last_weights(unbroken))
     train(quick_request(data, finished, {"train.steps": 2}, force=True))
     assert [checkpoint.state.step for checkpoint in Run(finished).checkpoints()] == [2]
+
+
+def test_force_spares_the_recipe_and_a_run_whose_successor_cannot_compile(nmt, data, finished):
+    (finished / "inner.toml").write_text('extends = "tiny"')
+    Path("outer.toml").write_text('extends = "run/inner.toml"')
+    command = quick_command(data, finished, None, "--force")
+    assert "would remove run/inner.toml" in nmt(*command, "--recipe=outer.toml", status=1).err
+    assert "--compile needs CUDA" in nmt(*command, "--compile", status=1).err
+    assert (finished / "inner.toml").exists()
 
 
 def test_after_force_the_advice_does_not_lead_to_starting_anew(nmt, data, run, monkeypatch):

@@ -21,7 +21,7 @@ from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.scoring import Text, score
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.training.processes import count_processes, train
-from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
+from nmt_cli.training.start import TrainRequest, check_settings, fresh_start, resumed_recipe
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
 
@@ -63,7 +63,7 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
         train(replace(training, data=dataset.folder, output=folder / "run", force=False), reporter)
-        model = _final_model(folder, dataset, device, hardware.precision, reporter)
+        model = _final_model(training, dataset, device, reporter)
         _save_beside_other_files(model, folder / "model")
         split = "test" if dataset.summary["test"] else "valid"
         sources, references = dataset.text(split)
@@ -77,9 +77,10 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
 
 
 def _final_model(
-    folder: Path, dataset: Dataset, device: torch.device, precision: str, reporter: Reporter
+    request: TrainRequest, dataset: Dataset, device: torch.device, reporter: Reporter
 ) -> Model:
     """Whichever validates best: the average, the best checkpoint, or the model from before."""
+    folder, precision = request.output, request.hardware.precision
     run = Run(folder / "run", reporter)
     last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
     candidates = {}
@@ -89,17 +90,20 @@ def _final_model(
     if MODEL_FORMAT.is_in(folder / "model"):
         with suppress(DamagedError):
             candidates["the model from before"] = Model.load(folder / "model")
+    # The search can change without training, so the checkpoints' settings may be out of date.
+    decode = resumed_recipe(request, dataset, run.checkpoints()[-1])[0].decode
+    candidates = {name: replace(model, decode=decode) for name, model in candidates.items()}
     if len(candidates) == 1:
         return candidates.popitem()[1]
     validator = Validator(dataset, Team(device), SILENT)
     bleu = {
-        name: validator.bleu(model, model.decode.beam_size, precision)
+        name: validator.bleu(model, decode.beam_size, precision)
         for name, model in candidates.items()
     }
     chosen, other, *_ = sorted(bleu, key=lambda name: -bleu[name])
     reporter.note(
         f"Chose {chosen} (validation BLEU {bleu[chosen]:.2f} with beam "
-        f"{candidates[chosen].decode.beam_size}) over {other} ({bleu[other]:.2f})."
+        f"{decode.beam_size}) over {other} ({bleu[other]:.2f})."
     )
     return candidates[chosen]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from click.shell_completion import BashComplete
 
+from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.cli.main import main
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
@@ -65,7 +66,7 @@ def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
     Path("out/model/notes.txt").write_text("Mine.")
     second = nmt(*command, "--set=train.rdrop=1")
     assert "is finished" in second.err
-    assert "For further updates only, train.rdrop is 1, not 0" in second.err
+    assert "From here on, train.rdrop is 1, not 0" in second.err
     assert Path("out/model/notes.txt").read_text() == "Mine."
     assert json.loads(second.out) == result
     kinds = [
@@ -73,6 +74,8 @@ def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
         for name in ("data", "run", "model")
     ]
     assert kinds == ["data", "run", "model"]
+    assert json.loads(nmt(*command, "--set=decode.max_length=3").out)["bleu"] < 10
+    assert Model.load(Path("out/model")).decode.max_length == 3
     ruined = nmt(
         *command, "--steps=302", "--set=train.learning_rate=50", "--set=train.average_last=1"
     )

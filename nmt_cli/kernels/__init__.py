@@ -28,7 +28,7 @@ _SIGNATURES = {  # arguments, and the result after ">"
     "quantized_row_bytes": "i>i",
     # training
     "add_dropped": "ipplfip>",
-    "add_weight_gradient": "iplipiippp>",
+    "add_weight_gradient": "iplipiipp>",
     "attention_backward": "ippppp>",
     "attention_forward": "ipp>",
     "drop": "iplfip>",

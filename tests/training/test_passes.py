@@ -127,6 +127,24 @@ def test_the_kernels_output_layer(kernels, precision, rdrop):
     check_output_layer(lambda each: _KernelOutputLayer(each, products), rdrop, tolerance, False)
 
 
+@with_kernels
+@pytest.mark.parametrize("sizes", [(1, 2, 2), (300, 1101, 70), (17, 130, 1090), (513, 512, 512)])
+def test_the_kernels_weight_gradient_is_the_same_on_any_threads(kernels, precision, sizes):
+    tokens, outputs, inputs = sizes
+    dtype = torch.float32 if precision == "fp32" else torch.bfloat16
+    torch.manual_seed(0)
+    # Small whole numbers, so that every sum is exact.
+    outer = torch.randint(-4, 5, (tokens, outputs + 3)).to(dtype)[:, :outputs]
+    x = torch.randint(-4, 5, (tokens, inputs)).to(dtype)
+    linear = torch.nn.Linear(inputs, outputs)
+    for threads in (1, 2, 3, 7):
+        kernels.set_threads(threads)
+        linear.weight.grad, linear.bias.grad = torch.ones(outputs, inputs), torch.ones(outputs)
+        Products(kernels, dtype).add_gradients(outer, x, linear.weight, linear.bias)
+        assert torch.equal(linear.weight.grad, 1 + outer.float().T @ x.float())
+        assert torch.equal(linear.bias.grad, 1 + outer.float().sum(0))
+
+
 def test_without_dropout_two_views_are_one():
     runs = [TorchPass(with_zero_gradients(small_model(VOCAB_SIZE)), "fp32") for _ in range(2)]
     assert_close(runs[0](*batch(), Objective(0.1, 0, 1)), runs[1](*batch(), Objective(0.1, 5, 1)))

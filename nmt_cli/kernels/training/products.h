@@ -1,5 +1,7 @@
 // Matrix products in bf16 or fp32, summed in fp32. A lane multiplies a word: 2 numbers, or 1.
 #pragma once
+#include <vector>
+
 #include "../simd.h"
 
 using Word = int32_t;
@@ -9,6 +11,7 @@ constexpr int PER_WORD = sizeof(Word) / sizeof(Number);
 constexpr int ROW_BLOCK = 32 * TILE_ROWS;  // rows whose partial sums stay in the cache
 constexpr int STEP_BLOCK = 128;            // words of depth, so that a panel's part stays in L1
 constexpr int TOKEN_BLOCK = 256;
+constexpr int GRADIENT_BLOCK = 512;  // rows and columns at most, so that both factors stay in L2
 
 // sums += A B. Word (row, step) of A is a[row × row_stride + step × step_stride].
 template <class Number, int ROWS, int VECTORS>
@@ -31,40 +34,38 @@ INLINE int64_t panel_words(int depth) {
   return int64_t{PANEL} * round_up(depth, LANES) / PER_WORD<Number>;
 }
 
-// A [depth, columns] matrix as panels of [steps][PANEL] words, padded with zeros. The threads of
-// the team share the work.
+// A [depth, columns] matrix as panels of [steps][PANEL] words, padded with zeros. One call does the
+// LANES rows of `matrix` that start at `top`.
 template <class Number, bool TRANSPOSED, class Source>
-static void fill_panels(const Source* matrix, int64_t stride, int depth, int columns, Word* panels) {
+static void fill_strip(const Source* matrix, int64_t stride, int depth, int columns, int top,
+                       Word* panels) {
   const int height = TRANSPOSED ? columns : depth, width = TRANSPOSED ? depth : columns;
-  const int room_down = round_up(height, TRANSPOSED ? PANEL : LANES);
   const int room_across = round_up(width, TRANSPOSED ? LANES : PANEL);
   const int64_t ahead = width > 1024 ? 256 : LANES * stride;  // along a wide row, or a strip down
-#pragma omp for
-  for (int top = 0; top < room_down; top += LANES)
-    for (int left = 0; left < room_across; left += LANES) {
-      Floats block[LANES];
-      const Source* from = matrix + top * stride + left;
-      if (top + LANES <= height && left + LANES <= width) {
-        UNROLLED for (int i = 0; i < LANES; i++, from += stride) {
-          block[i] = load(from);
-          __builtin_prefetch(from + ahead);
-        }
-      } else {
-        UNROLLED for (int i = 0; i < LANES; i++, from += stride)
-          block[i] = top + i < height ? load(from, width - left) : Floats{};
+  for (int left = 0; left < room_across; left += LANES) {
+    Floats block[LANES];
+    const Source* from = matrix + top * stride + left;
+    if (top + LANES <= height && left + LANES <= width) {
+      UNROLLED for (int i = 0; i < LANES; i++, from += stride) {
+        block[i] = load(from);
+        __builtin_prefetch(from + ahead);
       }
-      if (sizeof(Source) > sizeof(Number))
-        UNROLLED for (int i = 0; i < LANES; i++) block[i] = rounded(block[i], Number());
-      if (TRANSPOSED) transpose(block);
-      const int level = TRANSPOSED ? left : top, column = TRANSPOSED ? top : left;
-      Word* out = panels + column / PANEL * panel_words<Number>(depth) + column % PANEL +
-                  level / PER_WORD<Number> * PANEL;
-      UNROLLED for (int i = 0; i < LANES; i += PER_WORD<Number>, out += PANEL) {
-        Unsigneds words = (Unsigneds)block[i + PER_WORD<Number> - 1];
-        if (PER_WORD<Number> == 2) words |= (Unsigneds)block[i] >> 16;
-        std::memcpy(out, &words, sizeof words);
-      }
+    } else {
+      UNROLLED for (int i = 0; i < LANES; i++, from += stride)
+        block[i] = top + i < height ? load(from, width - left) : Floats{};
     }
+    if (sizeof(Source) > sizeof(Number))
+      UNROLLED for (int i = 0; i < LANES; i++) block[i] = rounded(block[i], Number());
+    if (TRANSPOSED) transpose(block);
+    const int level = TRANSPOSED ? left : top, column = TRANSPOSED ? top : left;
+    Word* out = panels + column / PANEL * panel_words<Number>(depth) + column % PANEL +
+                level / PER_WORD<Number> * PANEL;
+    UNROLLED for (int i = 0; i < LANES; i += PER_WORD<Number>, out += PANEL) {
+      Unsigneds words = (Unsigneds)block[i + PER_WORD<Number> - 1];
+      if (PER_WORD<Number> == 2) words |= (Unsigneds)block[i] >> 16;
+      std::memcpy(out, &words, sizeof words);
+    }
+  }
 }
 
 extern "C" int64_t panels_bytes(int bytes, int depth, int columns) {
@@ -76,9 +77,10 @@ extern "C" void pack_panels(int bytes, const float* weight, int outputs, int inp
                             Word* panels) {
   with_number(bytes, [&](auto number) {
     using Number = decltype(number);
-#pragma omp parallel
-    transposed ? fill_panels<Number, true>(weight, inputs, inputs, outputs, panels)
-               : fill_panels<Number, false>(weight, inputs, outputs, inputs, panels);
+#pragma omp parallel for
+    for (int top = 0; top < round_up(outputs, transposed ? PANEL : LANES); top += LANES)
+      transposed ? fill_strip<Number, true>(weight, inputs, inputs, outputs, top, panels)
+                 : fill_strip<Number, false>(weight, inputs, outputs, inputs, top, panels);
   });
 }
 
@@ -190,29 +192,61 @@ INLINE void add_column_sums(const Word* panel, int steps, int columns, float* su
     store(sums + i, load(sums + i, columns - i) + totals[0][i / LANES], columns - i);
 }
 
-// weight += dyᵀ x, and bias += the sum of dy's rows. `room` holds TOKEN_BLOCK rows of both, packed.
+// One block of `add_weight_gradient`. Its thread packs both factors for itself, which costs less
+// than waiting for the others and reading from their caches.
+template <class Number>
+static void add_block_gradient(const Number* dy, int64_t dy_stride, int outputs, const Number* x,
+                               int64_t stride, int inputs, int rows, float* weight, float* bias) {
+  static thread_local std::vector<Floats> room(2 * GRADIENT_BLOCK * TOKEN_BLOCK / LANES);
+  for (int64_t first = 0; first < rows; first += TOKEN_BLOCK) {
+    const int count = std::min<int>(TOKEN_BLOCK, rows - first);
+    const int64_t words = panel_words<Number>(count);
+    Word *left = (Word*)room.data(), *right = left + panel_count(outputs) * words;
+    for (int top = 0; top < count; top += LANES) {
+      fill_strip<Number, false>(dy + first * dy_stride, dy_stride, count, outputs, top, left);
+      fill_strip<Number, false>(x + first * stride, stride, count, inputs, top, right);
+    }
+    for (int output = 0; output < outputs; output += PANEL) {
+      const int height = std::min(PANEL, outputs - output), steps = words / PANEL;
+      const Word* panel = left + output / PANEL * words;
+      for (int input = 0; input < inputs; input += PANEL)
+        add_panel_product<Number>(panel, right + input / PANEL * words, steps, height,
+                                  std::min(PANEL, inputs - input), weight + output * stride + input,
+                                  stride);
+      if (bias) add_column_sums<Number>(panel, steps, height, bias + output);
+    }
+  }
+}
+
+// `size` numbers in parts of whole panels, as equal as they can be.
+struct Partition {
+  int size, parts = 1;
+  int longest() const { return (panel_count(size) + parts - 1) / parts * PANEL; }
+  int64_t start(int64_t part) const {
+    return std::min<int64_t>(size, part * panel_count(size) / parts * PANEL);
+  }
+  int length(int part) const { return start(part + 1) - start(part); }
+};
+
+// weight += dyᵀ x, and bias += the sum of dy's rows.
 extern "C" void add_weight_gradient(int bytes, const void* dy, int64_t dy_stride, int outputs,
-                                    const void* x, int inputs, int rows, Word* room, float* weight,
-                                    float* bias) {
+                                    const void* x, int inputs, int rows, float* weight, float* bias) {
+  Partition down{outputs}, across{inputs};
+  while (true) {
+    Partition& longer = down.longest() >= across.longest() ? down : across;
+    const bool is_even = down.parts * across.parts % omp_get_max_threads() == 0;
+    if (longer.longest() <= (is_even ? GRADIENT_BLOCK : PANEL)) break;
+    longer.parts++;
+  }
   with_number(bytes, [&](auto number) {
     using Number = decltype(number);
-#pragma omp parallel
-    for (int64_t first = 0; first < rows; first += TOKEN_BLOCK) {
-      const int count = std::min<int>(TOKEN_BLOCK, rows - first);
-      const int64_t words = panel_words<Number>(count);
-      Word *left = room, *right = room + panel_count(outputs) * words;
-      fill_panels<Number, false>((const Number*)dy + first * dy_stride, dy_stride, count, outputs, left);
-      fill_panels<Number, false>((const Number*)x + first * inputs, inputs, count, inputs, right);
-#pragma omp for collapse(2)
-      for (int64_t output = 0; output < outputs; output += PANEL)
-        for (int input = 0; input < inputs; input += PANEL) {
-          const int height = std::min<int>(PANEL, outputs - output), steps = words / PANEL;
-          const Word* panel = left + output / PANEL * words;
-          add_panel_product<Number>(panel, right + input / PANEL * words, steps, height,
-                                    std::min(PANEL, inputs - input),
-                                    weight + output * inputs + input, inputs);
-          if (bias && !input) add_column_sums<Number>(panel, steps, height, bias + output);
-        }
-    }
+#pragma omp parallel for collapse(2)
+    for (int i = 0; i < down.parts; i++)
+      for (int j = 0; j < across.parts; j++) {
+        const int64_t output = down.start(i), input = across.start(j);
+        add_block_gradient((const Number*)dy + output, dy_stride, down.length(i),
+                           (const Number*)x + input, inputs, across.length(j), rows,
+                           weight + output * inputs + input, bias && !j ? bias + output : nullptr);
+      }
   });
 }

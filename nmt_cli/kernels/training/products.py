@@ -8,8 +8,6 @@ from torch import Tensor
 
 from nmt_cli.kernels import Kernels, address
 
-_TOKEN_BLOCK = 256  # as in products.h
-
 
 @dataclass(frozen=True)
 class Products:
@@ -47,14 +45,9 @@ class Products:
     def add_gradients(self, outer: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
         """Those of x Wᵀ + b, straight into `grad`, which saves autograd's cast and sum."""
         assert weight.grad is not None
-        (outputs, inputs), size = weight.shape, self.dtype.itemsize
-        needed = sum(self.kernels.panels_bytes(size, _TOKEN_BLOCK, n) for n in (outputs, inputs))
-        room = torch.empty(needed, dtype=torch.int8)
+        outputs, inputs = weight.shape
         self.kernels.add_weight_gradient(
-            *(size, outer.data_ptr(), outer.stride(0), outputs, x.data_ptr(), inputs, len(x)),
-            *(
-                room.data_ptr(),
-                weight.grad.data_ptr(),
-                None if bias is None else address(bias.grad),
-            ),
+            *(self.dtype.itemsize, outer.data_ptr(), outer.stride(0), outputs),
+            *(x.data_ptr(), inputs, len(x), weight.grad.data_ptr()),
+            None if bias is None else address(bias.grad),
         )

@@ -8,7 +8,7 @@ from torch import Tensor
 from nmt_cli.config import PAD
 from nmt_cli.model.embedding import Embedding
 
-_LOGITS_AT_ONCE = {"cpu": 1 << 21}  # few enough to stay in a cache
+_LOGITS_AT_ONCE = {"cpu": 1 << 22}  # few enough to stay in a cache
 _LOGITS_AT_ONCE_ON_GPU = 1 << 27
 
 

@@ -137,10 +137,9 @@ def _with_shape_of(
     return {"model.dropout": dropout} | settings | inherited
 
 
-def resumed_recipe(
-    request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint
-) -> tuple[Recipe, list[str]]:
-    """What `request` makes of the checkpoint's recipe, and which keys are still automatic."""
+def _resume(
+    request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint, reporter: Reporter
+) -> Start:
     before = checkpoint.state.recipe.settings()
     if request.recipe == "auto":
         choice = resumed_choice(checkpoint.state, dataset, request.overrides)
@@ -150,14 +149,8 @@ def resumed_recipe(
             settings = settings | {key: before[key] for key in before if _is_shape(key)}
             settings.setdefault("model.dropout", before["model.dropout"])
         choice = Choice(settings | request.overrides, [])
-    return Recipe.from_settings(choice.settings), choice.automatic
-
-
-def _resume(
-    request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint, reporter: Reporter
-) -> Start:
-    recipe, automatic = resumed_recipe(request, dataset, checkpoint)
-    changes = differences(checkpoint.state.recipe.settings(), recipe.settings())
+    recipe = Recipe.from_settings(choice.settings)
+    changes = differences(before, recipe.settings())
     conflicts = [changes[key] for key in changes if key in _FIXED_FOR_A_RUN or _is_shape(key)]
     if Model.load(checkpoint.folder).vocabulary.digest != dataset.vocabulary.digest:
         conflicts.append(f"{request.data} has another vocabulary")
@@ -171,8 +164,8 @@ def _resume(
             "Undo the change, choose another output folder, or start anew with --force."
         )
     if news := [changes[key] for key in changes if key not in ("train.steps", "train.minutes")]:
-        reporter.note(f"From here on, {'; '.join(news)}.")
-    state = replace(checkpoint.state, recipe=recipe, automatic=automatic)
+        reporter.note(f"For further updates only, {'; '.join(news)}.")
+    state = replace(checkpoint.state, recipe=recipe, automatic=choice.automatic)
     return Start(state, checkpoint.folder, checkpoint)
 
 

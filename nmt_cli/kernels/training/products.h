@@ -8,9 +8,12 @@ using Word = int32_t;
 template <class Number>
 constexpr int PER_WORD = sizeof(Word) / sizeof(Number);
 
-constexpr int ROW_BLOCK = 32 * TILE_ROWS;  // rows whose partial sums stay in the cache
-constexpr int STEP_BLOCK = 128;            // words of depth, so that a panel's part stays in L1
-constexpr int TOKEN_BLOCK = 256;
+// Block sizes, for the caches. Twice as many rows of bf16 fit.
+template <class Number>
+constexpr int ROW_BLOCK = 32 * TILE_ROWS * PER_WORD<Number>;  // their partial sums are kept
+template <class Number>
+constexpr int TOKEN_BLOCK = 256 * PER_WORD<Number>;
+constexpr int STEP_BLOCK = 128;      // words of depth, so that a panel's part stays in L1
 constexpr int GRADIENT_BLOCK = 512;  // rows and columns at most, so that both factors stay in L2
 
 // sums += A B. Word (row, step) of A is a[row × row_stride + step × step_stride].
@@ -99,7 +102,7 @@ struct Product {
   void block(int64_t first, int rows, int column) const {
     const int steps = (depth + PER_WORD<Number> - 1) / PER_WORD<Number>;
     const Word* panel = panels + column / PANEL * panel_words<Number>(depth);
-    Floats start[TILE_VECTORS] = {}, partial[ROW_BLOCK][TILE_VECTORS];
+    Floats start[TILE_VECTORS] = {}, partial[ROW_BLOCK<Number>][TILE_VECTORS];
     for (int v = 0; bias && v < TILE_VECTORS; v++)
       start[v] = load(bias + column + v * LANES, columns - column - v * LANES);
     for (int step = 0; step < steps; step += STEP_BLOCK)
@@ -154,9 +157,9 @@ extern "C" void product(int bytes, const void* x, int64_t stride, int rows, int 
     {
       const int team = omp_get_num_threads(), share = round_up((rows + team - 1) / team, TILE_ROWS);
       const int begin = omp_get_thread_num() * share, end = std::min(rows, begin + share);
-      for (int first = begin; first < end; first += ROW_BLOCK)
+      for (int first = begin; first < end; first += ROW_BLOCK<Number>)
         for (int column = 0; column < columns; column += PANEL)
-          work.block(first, std::min(ROW_BLOCK, end - first), column);
+          work.block(first, std::min(ROW_BLOCK<Number>, end - first), column);
     }
   });
 }
@@ -197,9 +200,9 @@ INLINE void add_column_sums(const Word* panel, int steps, int columns, float* su
 template <class Number>
 static void add_block_gradient(const Number* dy, int64_t dy_stride, int outputs, const Number* x,
                                int64_t stride, int inputs, int rows, float* weight, float* bias) {
-  static thread_local std::vector<Floats> room(2 * GRADIENT_BLOCK * TOKEN_BLOCK / LANES);
-  for (int64_t first = 0; first < rows; first += TOKEN_BLOCK) {
-    const int count = std::min<int>(TOKEN_BLOCK, rows - first);
+  static thread_local std::vector<Floats> room(2 * GRADIENT_BLOCK * TOKEN_BLOCK<float> / LANES);
+  for (int64_t first = 0; first < rows; first += TOKEN_BLOCK<Number>) {
+    const int count = std::min<int>(TOKEN_BLOCK<Number>, rows - first);
     const int64_t words = panel_words<Number>(count);
     Word *left = (Word*)room.data(), *right = left + panel_count(outputs) * words;
     for (int top = 0; top < count; top += LANES) {

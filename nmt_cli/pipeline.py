@@ -10,6 +10,7 @@ import torch
 from nmt_cli.checkpoint.averaging import average, select_checkpoints
 from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
+from nmt_cli.config import Settings
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.prepare import DataRequest, prepare
 from nmt_cli.data.text import write_lines
@@ -21,7 +22,7 @@ from nmt_cli.reporting import SILENT, Reporter
 from nmt_cli.scoring import Text, score
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.training.processes import count_processes, train
-from nmt_cli.training.start import TrainRequest, check_settings, fresh_start, resumed_recipe
+from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
 
@@ -43,6 +44,7 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         raise NmtError("Under torchrun, run nmt preprocess first and then nmt train.")
     device = choose_device(hardware.device)
     check_settings(training)
+    search = training.search()  # now, since the recipe's file may be edited while it trains
     team = Team(device, size=count_processes(training, device))
     is_new = training.force or not PIPELINE_FORMAT.is_in(folder)
     if is_new:
@@ -63,7 +65,7 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
         train(replace(training, data=dataset.folder, output=folder / "run", force=False), reporter)
-        model = _final_model(training, dataset, device, reporter)
+        model = _final_model(folder, dataset, search, device, hardware.precision, reporter)
         _save_beside_other_files(model, folder / "model")
         split = "test" if dataset.summary["test"] else "valid"
         sources, references = dataset.text(split)
@@ -77,21 +79,27 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
 
 
 def _final_model(
-    request: TrainRequest, dataset: Dataset, device: torch.device, reporter: Reporter
+    folder: Path,
+    dataset: Dataset,
+    search: Settings,
+    device: torch.device,
+    precision: str,
+    reporter: Reporter,
 ) -> Model:
     """Whichever validates best: the average, the best checkpoint, or the model from before."""
-    folder, precision = request.output, request.hardware.precision
     run = Run(folder / "run", reporter)
     last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
     candidates = {}
     if last != [best]:
         candidates[f"the average of {', '.join(each.name for each in last)}"] = average(last)
     candidates[f"the best checkpoint, {best.name}"] = Model.load(best)
+    decode = run.checkpoints()[-1].state.recipe.decode
     if MODEL_FORMAT.is_in(folder / "model"):
         with suppress(DamagedError):
-            candidates["the model from before"] = Model.load(folder / "model")
+            earlier = candidates["the model from before"] = Model.load(folder / "model")
+            decode = earlier.decode
     # The search can change without training, so the checkpoints' settings may be out of date.
-    decode = resumed_recipe(request, dataset, run.checkpoints()[-1])[0].decode
+    decode = replace(decode, **search)
     candidates = {name: replace(model, decode=decode) for name, model in candidates.items()}
     if len(candidates) == 1:
         return candidates.popitem()[1]

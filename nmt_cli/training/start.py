@@ -48,6 +48,13 @@ class TrainRequest:
         recipes = {} if self.recipe == "auto" else recipe_files(self.recipe)
         return [*recipes, *filter(None, [self.parent])]
 
+    def search(self) -> Settings:
+        """The fields of `DecodeConfig` that it sets. `auto` leaves those not named as they are."""
+        if self.recipe != "auto":
+            return asdict(Recipe.from_settings(read_recipe(self.recipe) | self.overrides).decode)
+        named = (key for key in self.overrides if key.startswith("decode."))
+        return {key.removeprefix("decode."): self.overrides[key] for key in named}
+
 
 @dataclass(frozen=True)
 class Start:
@@ -163,6 +170,8 @@ def _resume(
             f"{request.output} cannot go on like this: {'; '.join(conflicts)}.\n"
             "Undo the change, choose another output folder, or start anew with --force."
         )
+    if search := [changes.pop(key) for key in list(changes) if key.startswith("decode.")]:
+        reporter.note(f"In models saved from now on, {'; '.join(search)}.")
     if news := [changes[key] for key in changes if key not in ("train.steps", "train.minutes")]:
         reporter.note(f"For further updates only, {'; '.join(news)}.")
     state = replace(checkpoint.state, recipe=recipe, automatic=choice.automatic)

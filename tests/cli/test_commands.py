@@ -66,7 +66,7 @@ def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
     Path("out/model/notes.txt").write_text("Mine.")
     second = nmt(*command, "--set=train.rdrop=1")
     assert "is finished" in second.err
-    assert "From here on, train.rdrop is 1, not 0" in second.err
+    assert "For further updates only, train.rdrop is 1, not 0" in second.err
     assert Path("out/model/notes.txt").read_text() == "Mine."
     assert json.loads(second.out) == result
     kinds = [
@@ -82,6 +82,20 @@ def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
     assert json.loads(ruined.out) == result
     shutil.rmtree("out/run")
     assert "would replace out/model" in nmt(*command, status=1).err
+
+
+def test_a_finished_automatic_run_keeps_the_search_it_was_given(nmt):
+    pairs = generate_pairs(220)
+    for prefix, part in (("valid", pairs[:5]), ("train", pairs[5:])):
+        write_lines(Path(f"{prefix}.en"), [english for english, _ in part])
+        write_lines(Path(f"{prefix}.de"), [german for _, german in part])
+    command = ["run", "-l", "en-de", "--train", "train", "--valid", "valid", "-o", "out"]
+    command += ["--steps=1", "--processes=1", "--set=model.layers=1", "--set=model.d_model=16"]
+    nmt(*command, "--set=decode.max_length=4")
+    assert "from now on, decode.alpha is 1, not 0.6" in nmt(*command, "--set=decode.alpha=1").err
+    nmt(*command)
+    decode = Model.load(Path("out/model")).decode
+    assert (decode.max_length, decode.alpha) == (4, 1)
 
 
 def test_batch_by_length_saves_its_plan(nmt, data):

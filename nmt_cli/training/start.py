@@ -170,9 +170,11 @@ def _resume(
             f"{request.output} cannot go on like this: {'; '.join(conflicts)}.\n"
             "Undo the change, choose another output folder, or start anew with --force."
         )
-    if search := [changes.pop(key) for key in list(changes) if key.startswith("decode.")]:
-        reporter.note(f"In models saved from now on, {'; '.join(search)}.")
-    if news := [changes[key] for key in changes if key not in ("train.steps", "train.minutes")]:
+    search = [key for key in changes if key.startswith("decode.")]
+    if search:
+        reporter.note(f"In models saved from now on, {'; '.join(changes[key] for key in search)}.")
+    others = (*search, "train.steps", "train.minutes")
+    if news := [changes[key] for key in changes if key not in others]:
         reporter.note(f"For further updates only, {'; '.join(news)}.")
     state = replace(checkpoint.state, recipe=recipe, automatic=choice.automatic)
     return Start(state, checkpoint.folder, checkpoint)

@@ -19,6 +19,12 @@ from tests.support import STORED
 MODEL = STORED / "model"
 
 
+def write_corpora(**parts):
+    for prefix, part in parts.items():
+        write_lines(Path(f"{prefix}.en"), [english for english, _ in part])
+        write_lines(Path(f"{prefix}.de"), [german for _, german in part])
+
+
 @pytest.mark.parametrize("command", main.commands)
 def test_help_ends_with_an_example(nmt, command):
     assert nmt(command, "--help").out.splitlines()[-1].split()[:2] == ["nmt", command]
@@ -37,9 +43,7 @@ def test_help_and_score_do_not_import_torch():
 
 def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
     pairs = [pair for pair in generate_pairs(6000) if len(pair[0]) < 36]
-    for prefix, part in (("test", pairs[:40]), ("train", pairs[40:])):
-        write_lines(Path(f"{prefix}.en"), [english for english, _ in part])
-        write_lines(Path(f"{prefix}.de"), [german for _, german in part])
+    write_corpora(test=pairs[:40], train=pairs[40:])
     settings = [
         "model.d_model=48",
         "model.d_ff=96",
@@ -86,9 +90,7 @@ def test_run_learns_the_grammar_and_a_second_call_only_repeats_the_result(nmt):
 
 def test_a_finished_automatic_run_keeps_the_search_it_was_given(nmt):
     pairs = generate_pairs(220)
-    for prefix, part in (("valid", pairs[:5]), ("train", pairs[5:])):
-        write_lines(Path(f"{prefix}.en"), [english for english, _ in part])
-        write_lines(Path(f"{prefix}.de"), [german for _, german in part])
+    write_corpora(valid=pairs[:5], train=pairs[5:])
     command = ["run", "-l", "en-de", "--train", "train", "--valid", "valid", "-o", "out"]
     command += ["--steps=1", "--processes=1", "--set=model.layers=1", "--set=model.d_model=16"]
     nmt(*command, "--set=decode.max_length=4")

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from nmt_cli.config import BOS, EOS, PAD, UNK
 from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.devices import DTYPES
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.training.leaves import _AddDropped
 from nmt_cli.kernels.training.products import Products
@@ -122,8 +123,8 @@ def test_the_output_layer(rdrop):
 @with_kernels
 @pytest.mark.parametrize("rdrop", [0, 2.5])
 def test_the_kernels_output_layer(kernels, precision, rdrop):
-    dtype, tolerance = (torch.float32, 1e-4) if precision == "fp32" else (torch.bfloat16, 0.02)
-    products = Products(kernels, dtype)
+    tolerance = 1e-4 if precision == "fp32" else 0.02
+    products = Products(kernels, DTYPES[precision])
     check_output_layer(lambda each: _KernelOutputLayer(each, products), rdrop, tolerance, False)
 
 
@@ -131,7 +132,7 @@ def test_the_kernels_output_layer(kernels, precision, rdrop):
 @pytest.mark.parametrize("sizes", [(1, 2, 2), (300, 1101, 70), (17, 130, 1090), (513, 512, 512)])
 def test_the_kernels_weight_gradient_is_the_same_on_any_threads(kernels, precision, sizes):
     tokens, outputs, inputs = sizes
-    dtype = torch.float32 if precision == "fp32" else torch.bfloat16
+    dtype = DTYPES[precision]
     torch.manual_seed(0)
     # Small whole numbers, so that every sum is exact.
     outer = torch.randint(-4, 5, (tokens, outputs + 3)).to(dtype)[:, :outputs]
@@ -167,7 +168,7 @@ def test_in_fp16_the_loss_scale_saves_small_gradients():
 @with_kernels
 def test_the_kernels_dropout(kernels, precision):
     torch.manual_seed(0)
-    products = Products(kernels, torch.float32 if precision == "fp32" else torch.bfloat16)
+    products = Products(kernels, DTYPES[precision])
     x, y = torch.zeros(301, 299), torch.ones(301, 299, dtype=products.dtype, requires_grad=True)
     first, second = (_AddDropped.apply(x, y, 0.2, products) for _ in range(2))
     assert first.unique().tolist() == [0, 1.25]

@@ -11,10 +11,11 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.config import DecodeConfig, ModelConfig
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import read_lines
-from nmt_cli.data.vocabulary import Vocabulary, learn_vocabulary
 from nmt_cli.model import Transformer
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import read_lines
+from nmt_cli.vocabulary.interface import Vocabulary
+from nmt_cli.vocabulary.joint import learn_vocabulary
 
 NMT = [sys.executable, "-m", "nmt_cli"]
 BASE_PIECES = 32_000

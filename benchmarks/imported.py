@@ -13,11 +13,11 @@ from transformers import MarianMTModel, MarianTokenizer
 
 from benchmarks.common import base_model, generated_news, interleaved, processor
 from benchmarks.translation import FORCED_LENGTH
-from nmt_cli.checkpoint.marian.exporting import export_marian
-from nmt_cli.checkpoint.marian.importing import import_marian
-from nmt_cli.data.text import read_lines
-from nmt_cli.decoding.translator import Translator
+from nmt_cli.convert.marian import import_marian
+from nmt_cli.convert.marian_export import export_marian
 from nmt_cli.devices import keep_freed_memory
+from nmt_cli.text.lines import read_lines
+from nmt_cli.translation.translator import Translator
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.common import BASE_PIECES, NMT
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.languages import Languages
+from nmt_cli.text.languages import Languages
 
 # The least that any toolkit must do, with our settings and a sample as large as ours.
 SENTENCEPIECE = f"""

@@ -8,8 +8,8 @@ from torch import nn
 from benchmarks.common import base_model, interleaved, processor
 from benchmarks.translation import FORCED_LENGTH
 from nmt_cli.config import DecodeConfig
+from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.engine import Engine, Search
-from nmt_cli.decoding.int8_backend import Int8Backend
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm

@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 
 from benchmarks.common import NMT, interleaved, processor
-from nmt_cli.data.text import read_lines
-from nmt_cli.decoding.translator import Translator
 from nmt_cli.devices import keep_freed_memory
+from nmt_cli.text.lines import read_lines
+from nmt_cli.translation.translator import Translator
 
 
 async def ask(port: int, requests: list[bytes], clients: int) -> None:

@@ -13,10 +13,10 @@ from pathlib import Path
 import torch
 
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.lessons import Lexicon
-from nmt_cli.data.spans import find_spans
-from nmt_cli.decoding.translator import Translator, load_models
-from nmt_cli.scoring import bleu_metric
+from nmt_cli.data.span_examples import Lexicon
+from nmt_cli.scoring.metrics import bleu_metric
+from nmt_cli.text.spans import find_spans
+from nmt_cli.translation.translator import Translator, load_models
 
 THINGS = ["{name}", "%s", "{{count}}", "%1$d", "https://example.org/a?b=1", "me@example.org", "🐕"]
 WORD, TAG = re.compile(r"\w+"), re.compile(r"</?b>")

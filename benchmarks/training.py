@@ -20,9 +20,9 @@ from benchmarks.common import NMT, processor
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import EOS
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.data.text import read_lines, write_lines
 from nmt_cli.devices import fastest_float
-from nmt_cli.scoring import bleu_metric
+from nmt_cli.scoring.metrics import bleu_metric
+from nmt_cli.text.lines import read_lines, write_lines
 
 LAYERS, D_MODEL, D_FF, HEADS, TOKENS = 3, 256, 1024, 4, 2048
 STEPS, WARM_UP = 60, 20  # updates; those of the warm-up are not timed

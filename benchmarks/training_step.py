@@ -19,8 +19,8 @@ from nmt_cli.data.batching import Place, UpdateShape, updates
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.model import Transformer
-from nmt_cli.training.learner import Learner
-from nmt_cli.training.team import Team
+from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.training.updater import Updater
 
 PIECES, RATE = 37_000, 1e-4
 
@@ -88,19 +88,19 @@ def main() -> None:
     stream = updates(pairs.lengths, lambda _: np.arange(len(pairs)), shape, 1, Place())
     plan = [batches for batches, _ in islice(stream, given.updates)]
 
-    def ours(compiled: bool) -> Learner:
+    def ours(compiled: bool) -> Updater:
         model = Transformer(recipe.model, PIECES).initialize()
         state = TrainingState(recipe, "", "", shape)
-        return Learner(model, state, fastest_float(device), Team(device), compiled=compiled)
+        return Updater(model, state, fastest_float(device), Ranks(device), compiled=compiled)
 
-    def run(learner: Learner | Plain) -> None:
+    def run(updater: Updater | Plain) -> None:
         for batches in plan:
-            learner.update(pairs, batches, RATE)
+            updater.update(pairs, batches, RATE)
         torch.get_device_module(device).synchronize()
 
     learners = {"nn.Transformer": Plain(recipe, device), "nmt": ours(False)}
     learners |= {"nmt --compile": ours(True)} if given.compile else {}
-    contenders = {name: partial(run, learner) for name, learner in learners.items()}
+    contenders = {name: partial(run, updater) for name, updater in learners.items()}
     interleaved(contenders, 1)  # to compile and to warm up
     tokens = sum(int(pairs.lengths[batch, 1].sum()) for batches in plan for batch in batches)
     for name, seconds in interleaved(contenders, 3).items():

@@ -13,15 +13,15 @@ from pathlib import Path
 import torch
 
 from benchmarks.common import base_model, generated_news, interleaved, processor
-from nmt_cli.checkpoint.ctranslate2 import export_ctranslate2
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.config import DecodeConfig
-from nmt_cli.data.text import read_lines
+from nmt_cli.convert.ctranslate2 import export_ctranslate2
 from nmt_cli.decoding.search import EXTRA_LENGTH
-from nmt_cli.decoding.translator import Translator
 from nmt_cli.devices import keep_freed_memory
-from nmt_cli.scoring import bleu_metric
+from nmt_cli.scoring.metrics import bleu_metric
+from nmt_cli.text.lines import read_lines
+from nmt_cli.translation.translator import Translator
 
 FORCED_LENGTH = 28  # about the mean of newstest2014's references
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from nmt_cli.config import with_bounds
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import check_encoding, checked_lines
 from nmt_cli.errors import NmtError, StoppedError, as_own_errors
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import check_encoding, checked_lines
 
 if TYPE_CHECKING:
-    from nmt_cli.data.prepare import DataRequest
+    from nmt_cli.data.preparing import DataRequest
 
 
 @as_own_errors()
@@ -35,7 +35,7 @@ def preprocess(
     reporter: Reporter = SILENT,
 ) -> dict[str, Any]:
     """As `nmt preprocess`. Returns what its `--json` prints."""
-    from nmt_cli.data.prepare import prepare
+    from nmt_cli.data.preparing import prepare
 
     _check_counts(vocab_size=vocab_size, threads=threads)
     request = data_request(
@@ -115,7 +115,7 @@ def score(
     reporter: Reporter = SILENT,
 ) -> list[dict[str, Any]]:
     """As `nmt score --json`, on lists of lines: one output, or several by name."""
-    from nmt_cli import scoring
+    from nmt_cli.scoring import metrics as scoring
 
     named = outputs if isinstance(outputs, Mapping) else {"output": outputs}
     if not named or not references:
@@ -144,7 +144,7 @@ def data_request(
     keep: Sequence[str],
     encoding: str,
 ) -> "DataRequest":
-    from nmt_cli.data.prepare import DataRequest
+    from nmt_cli.data.preparing import DataRequest
 
     def find(name: PathLike) -> Corpus:
         return Corpus.find(os.fspath(name), languages, check_encoding(encoding))

@@ -12,19 +12,19 @@ from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.config import Settings
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.data.prepare import DataRequest, prepare
-from nmt_cli.data.text import write_lines
-from nmt_cli.decoding.translator import Translator
+from nmt_cli.data.preparing import DataRequest, prepare
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
-from nmt_cli.reporting import SILENT, Reporter
-from nmt_cli.scoring import Text, score
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.scoring.metrics import Text, score
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
+from nmt_cli.text.lines import write_lines
+from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.processes import count_processes, train
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
-from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
+from nmt_cli.translation.translator import Translator
 
 PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
 
@@ -45,14 +45,14 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
     device = choose_device(hardware.device)
     check_settings(training)
     search = training.search()  # now, since the recipe's file may be edited while it trains
-    team = Team(device, size=count_processes(training, device))
+    ranks = Ranks(device, size=count_processes(training, device))
     is_new = training.force or not PIPELINE_FORMAT.is_in(folder)
     if is_new:
         check_replaceable(folder, training.force, [*data.files(), *training.files()])
         with new_folder(folder, training.force) as draft:  # bad input must not cost the old folder
             PIPELINE_FORMAT.write(draft, {})
             dataset = prepare(data, draft / "data", threads=hardware.threads, reporter=reporter)
-            fresh_start(training, dataset, team, SILENT)
+            fresh_start(training, dataset, ranks, SILENT)
     PIPELINE_FORMAT.read(folder)
     with claim(folder):
         if (folder / "model").exists() and not RUN_FORMAT.is_in(folder / "run"):
@@ -103,7 +103,7 @@ def _final_model(
     candidates = {name: replace(model, decode=decode) for name, model in candidates.items()}
     if len(candidates) == 1:
         return candidates.popitem()[1]
-    validator = Validator(dataset, Team(device), SILENT)
+    validator = Validator(dataset, Ranks(device), SILENT)
     bleu = {
         name: validator.bleu(model, decode.beam_size, precision)
         for name, model in candidates.items()

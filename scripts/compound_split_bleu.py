@@ -11,7 +11,7 @@ from pathlib import Path
 from sacrebleu import BLEU
 from sacremoses import MosesTokenizer
 
-from nmt_cli.data.text import read_lines
+from nmt_cli.text.lines import read_lines
 
 
 def tokenized(path: str) -> list[str]:

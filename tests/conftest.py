@@ -11,11 +11,11 @@ from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.cli.main import main
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.prepare import DataRequest, prepare
-from nmt_cli.data.text import write_lines
-from nmt_cli.decoding.translator import Translator
+from nmt_cli.data.preparing import DataRequest, prepare
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import write_lines
 from nmt_cli.training.processes import train
+from nmt_cli.translation.translator import Translator
 from tests.support import CPU, STORED, quick_request
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)

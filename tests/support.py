@@ -13,11 +13,11 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import EOS, ModelConfig
-from nmt_cli.decoding.backends import make_backend
+from nmt_cli.decoding.backends.choice import make_backend
 from nmt_cli.decoding.engine import Engine, Search
 from nmt_cli.devices import Hardware
 from nmt_cli.model import Transformer
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.start import TrainRequest
 
 ROOT = Path(__file__).parent.parent

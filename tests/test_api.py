@@ -7,7 +7,7 @@ import pytest
 
 import nmt_cli
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.data.text import write_lines
+from nmt_cli.text.lines import write_lines
 from tests.support import ROOT, STORED
 
 ENGLISH, GERMAN = zip(*generate_pairs(120), strict=True)

@@ -11,7 +11,7 @@ from nmt_cli.checkpoint.run_folder import Run, find_model
 from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
 from nmt_cli.config import differences, flatten
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
 
 
 def select_checkpoints(

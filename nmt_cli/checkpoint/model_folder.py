@@ -10,12 +10,14 @@ from torch import Tensor
 
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS, DecodeConfig, ModelConfig, TrainConfig
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.marian_vocabulary import MARIAN_FILES, load_vocabulary
-from nmt_cli.data.vocabulary import VOCABULARY_FILE, Vocabulary
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.storage import Format, check_digests, digest, reading
+from nmt_cli.text.languages import Languages
+from nmt_cli.vocabulary.interface import Vocabulary
+from nmt_cli.vocabulary.joint import VOCABULARY_FILE
+from nmt_cli.vocabulary.loader import load_vocabulary
+from nmt_cli.vocabulary.marian import MARIAN_FILES
 
 MODEL_FORMAT = Format("nmt model", 1, "config.json")
 WEIGHTS_FILE = "model.safetensors"

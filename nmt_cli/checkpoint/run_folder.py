@@ -9,9 +9,8 @@ from typing import Any
 from nmt_cli.checkpoint.model_folder import MODEL_FORMAT
 from nmt_cli.checkpoint.state import Checkpoint
 from nmt_cli.config import Settings
-from nmt_cli.data.text import write_lines
 from nmt_cli.errors import DamagedError, NmtError
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import (
     Format,
     claim,
@@ -20,6 +19,7 @@ from nmt_cli.storage import (
     remove_leftovers,
     writing,
 )
+from nmt_cli.text.lines import write_lines
 
 RUN_FORMAT = Format("nmt run", 1, "run.json")
 _KEEP_AT_LEAST = 5

@@ -8,8 +8,8 @@ from nmt_cli.cli import options
 from nmt_cli.cli.console import print_json, print_table, suggest_next
 from nmt_cli.config import TrainConfig
 from nmt_cli.data.batching import length_histogram, padding_share, plan_batches
-from nmt_cli.data.text import STANDARD_STREAM, write_lines
 from nmt_cli.storage import check_not_among
+from nmt_cli.text.lines import STANDARD_STREAM, write_lines
 
 
 @click.command(epilog=options.example("batch-by-length data --max-tokens 4096 -o plan.jsonl"))

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from nmt_cli.config import METRICS
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
 
 _LOG_INTERVAL = 30  # seconds between progress lines in a log
 

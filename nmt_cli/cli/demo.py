@@ -8,8 +8,8 @@ from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, print_scores, suggest_next
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import read_lines, write_lines
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import read_lines, write_lines
 
 _LANGUAGES = Languages("en", "de")
 _SPLITS = {"test": slice(300), "valid": slice(300, 600), "train": slice(600, None)}
@@ -21,7 +21,7 @@ _PAIRS, _SHOWN = 20_600, 5
 @options.hardware()
 def demo(output: Path, force: bool, **given: Any) -> None:
     """Train a small translator on generated text, offline."""
-    from nmt_cli.data.prepare import DataRequest
+    from nmt_cli.data.preparing import DataRequest
     from nmt_cli.pipeline import run_pipeline
     from nmt_cli.training.start import TrainRequest
 

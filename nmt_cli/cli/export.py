@@ -15,10 +15,10 @@ from nmt_cli.storage import check_replaceable, new_folder
 @options.output_folder("DIR")
 def export(model: Path, to: str, output: Path, force: bool) -> None:
     """Convert a model for another engine."""
-    from nmt_cli.checkpoint.ctranslate2 import export_ctranslate2
-    from nmt_cli.checkpoint.marian.exporting import export_marian
     from nmt_cli.checkpoint.model_folder import Model
     from nmt_cli.checkpoint.run_folder import find_model
+    from nmt_cli.convert.ctranslate2 import export_ctranslate2
+    from nmt_cli.convert.marian_export import export_marian
 
     reporter = ConsoleReporter()
     folder = find_model(model, reporter)

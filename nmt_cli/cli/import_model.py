@@ -4,8 +4,8 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, suggest_next
-from nmt_cli.data.languages import Languages
 from nmt_cli.storage import check_replaceable, new_folder
+from nmt_cli.text.languages import Languages
 
 
 @click.command("import", epilog=options.example("import Helsinki-NLP/opus-mt-en-de -o en-de"))
@@ -17,8 +17,8 @@ def import_model(name: str, output: Path, force: bool, languages: Languages | No
 
     -l is needed only if the model does not name its languages.
     """
-    from nmt_cli.checkpoint.marian.hub import folder_of
-    from nmt_cli.checkpoint.marian.importing import import_marian
+    from nmt_cli.convert.hub import folder_of
+    from nmt_cli.convert.marian import import_marian
 
     check_replaceable(output, force, [Path(name)])
     reporter = ConsoleReporter()

@@ -31,7 +31,7 @@ def _about_model(path: Path) -> dict[str, Any]:
     from nmt_cli.checkpoint.model_folder import Model
     from nmt_cli.checkpoint.run_folder import Run, find_model
     from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
-    from nmt_cli.decoding.backends import describe_default
+    from nmt_cli.decoding.backends.choice import describe_default
 
     folder = find_model(path, ConsoleReporter())
     model = Model.load(folder)

@@ -9,12 +9,12 @@ import click
 from nmt_cli import api
 from nmt_cli.config import Recipe, built_in_recipes, parse_overrides, table3_recipes, with_bounds
 from nmt_cli.data.cleaning import REASONS
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import check_encoding
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import check_encoding
 
 if TYPE_CHECKING:
-    from nmt_cli.data.prepare import DataRequest
+    from nmt_cli.data.preparing import DataRequest
     from nmt_cli.devices import Hardware
     from nmt_cli.training.start import TrainRequest
 

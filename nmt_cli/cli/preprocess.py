@@ -19,7 +19,7 @@ from nmt_cli.cli.console import ConsoleReporter, print_json, suggest_next
 @options.as_json
 def preprocess(output: Path, vocab_from: Path | None, **given: Any) -> None:
     """Clean corpora, learn a vocabulary and encode the text."""
-    from nmt_cli.data.prepare import prepare
+    from nmt_cli.data.preparing import prepare
 
     request = options.data_request(given, vocab_from)
     dataset = prepare(request, output, given["force"], given["threads"], ConsoleReporter())

@@ -8,8 +8,8 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.text import STANDARD_STREAM, new_text_file
 from nmt_cli.storage import check_not_among
+from nmt_cli.text.lines import STANDARD_STREAM, new_text_file
 
 _WINDOW = 2048  # pairs
 
@@ -33,8 +33,8 @@ def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -
     """
     hardware = options.hardware_request(given)
 
-    from nmt_cli.decoding.translator import Translator, load_models, model_files
     from nmt_cli.devices import choose_device
+    from nmt_cli.translation.translator import Translator, load_models, model_files
 
     reporter = ConsoleReporter(bars=output != STANDARD_STREAM)
     loaded = load_models(models, reporter)

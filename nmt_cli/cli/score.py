@@ -6,8 +6,8 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores, print_table
 from nmt_cli.config import METRICS
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import normalize
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import normalize
 
 
 @click.command(
@@ -56,7 +56,8 @@ def score(
     if test_set and not languages:
         raise click.UsageError("-t needs the languages, such as -l en-de.")
 
-    from nmt_cli import comparison, scoring
+    from nmt_cli.scoring import comparison
+    from nmt_cli.scoring import metrics as scoring
 
     texts = [scoring.Text.read(path, given["encoding"]) for path in outputs]
     wanted = [scoring.Text.read(path, given["encoding"]) for path in references]

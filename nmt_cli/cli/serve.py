@@ -40,10 +40,10 @@ def serve(
         raise click.UsageError("The API key is empty. Give one, or leave --api-key out.")
     hardware, reporter = options.hardware_request(given), ConsoleReporter()
 
-    from nmt_cli.decoding.translator import Translator, load_models
     from nmt_cli.devices import choose_device
     from nmt_cli.server.app import make_app
     from nmt_cli.server.listening import listen, serve_on
+    from nmt_cli.translation.translator import Translator, load_models
 
     with listen(host, port) as socket:
         translators = {}

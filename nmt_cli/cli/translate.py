@@ -10,13 +10,13 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, suggest_next
 from nmt_cli.config import MAX_BEAM_SIZE, MAX_POSITIONS
-from nmt_cli.data.text import STANDARD_STREAM, name_of, new_text_file, read_lines
-from nmt_cli.data.windows import file_windows, pipe_windows, smaller_windows
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import check_not_among
+from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lines
+from nmt_cli.text.windows import file_windows, pipe_windows, smaller_windows
 
 if TYPE_CHECKING:
-    from nmt_cli.decoding.translator import Translation, Translator
+    from nmt_cli.translation.translator import Translation, Translator
 
 _MAX_WARNINGS = 20
 
@@ -149,10 +149,10 @@ def _prepare(
     """The translator, and the options for it."""
     hardware = options.hardware_request(given)
 
-    from nmt_cli.decoding.options import Options, search_for
-    from nmt_cli.decoding.text.glossary import Glossary
-    from nmt_cli.decoding.translator import Translator, load_models, model_files
     from nmt_cli.devices import choose_device
+    from nmt_cli.translation.glossary import Glossary
+    from nmt_cli.translation.options import Options, search_for
+    from nmt_cli.translation.translator import Translator, load_models, model_files
 
     check_not_among(output, [*model_files(paths), *filter(None, [given["glossary"]])])
     models = load_models(paths, reporter)

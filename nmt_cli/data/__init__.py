@@ -1,1 +1,1 @@
-"""Corpora, cleaning, the vocabulary, prepared data and batch plans."""
+"""Corpora, cleaning, prepared data and batch plans."""

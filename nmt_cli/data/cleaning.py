@@ -15,8 +15,8 @@ import numpy as np
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.diagnosis import doubts_about
-from nmt_cli.data.text import is_blank, normalize
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
+from nmt_cli.text.lines import is_blank, normalize
 
 REASONS = ("empty", "too_long", "length_ratio", "duplicates", "overlap")
 _LONGEST_PIECE = 16  # characters; SentencePiece's limit
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     target: str
 
 
-class Sieve:
+class Cleaner:
     """Holds the pairs on disk and only their fingerprints in memory, and logs each that it drops.
 
     `keep` names the reasons that are switched off.

@@ -9,10 +9,10 @@ from nmt_cli.data.formats.json_lines import read_json_lines
 from nmt_cli.data.formats.po import read_po
 from nmt_cli.data.formats.tables import read_csv, read_tsv
 from nmt_cli.data.formats.tmx import read_tmx
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import COMPRESSED, Pair, read_lines, refuse_cr_line_ends
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import COMPRESSED, Pair, read_lines, refuse_cr_line_ends
 
 _READERS = {".tmx": read_tmx, ".po": read_po, ".csv": read_csv}
 _READERS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json_lines)

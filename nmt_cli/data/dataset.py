@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from nmt_cli.config import EOS, PAD
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.marian_vocabulary import load_vocabulary
-from nmt_cli.data.text import read_lines
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, reading
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import read_lines
+from nmt_cli.vocabulary.loader import load_vocabulary
 
 DATA_FORMAT = Format("nmt data", 1, "data.json")
 IDS_FILE, LENGTHS_FILE = "train.ids", "train.lengths"

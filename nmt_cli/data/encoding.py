@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nmt_cli.data.cleaning import Candidate, Sieve
+from nmt_cli.data.cleaning import Candidate, Cleaner
 from nmt_cli.data.dataset import (
     IDS_FILE,
     LENGTHS_FILE,
@@ -19,10 +19,10 @@ from nmt_cli.data.dataset import (
     EncodedPairs,
     id_type,
 )
-from nmt_cli.data.lessons import Lexicon, mark_own_spans
-from nmt_cli.data.spans import spaces_last
-from nmt_cli.data.vocabulary import Vocabulary
-from nmt_cli.reporting import Reporter
+from nmt_cli.data.span_examples import Lexicon, mark_own_spans
+from nmt_cli.reporter import Reporter
+from nmt_cli.text.spans import spaces_last
+from nmt_cli.vocabulary.interface import Vocabulary
 
 _CHUNK = 10_000  # pairs encoded at once
 _REMEMBERED_WORDS, _LONGEST_REMEMBERED = 500_000, 32  # on each side; common words come early
@@ -37,15 +37,15 @@ def random_part(mask: np.ndarray, count: int) -> np.ndarray:
 
 def write_pairs(
     folder: Path,
-    sieve: Sieve,
+    cleaner: Cleaner,
     training: np.ndarray,
     vocabulary: Vocabulary,
     reporter: Reporter,
 ) -> dict[str, Any]:
     """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
-    teacher, encoder = _Teacher(sieve, training, vocabulary), WordEncoder(vocabulary)
-    pairs = sieve.pairs(training)
-    sizes, tokens = np.zeros(sieve.corpus_count, np.int64), np.zeros(2, np.int64)
+    teacher, encoder = _Teacher(cleaner, training, vocabulary), WordEncoder(vocabulary)
+    pairs = cleaner.pairs(training)
+    sizes, tokens = np.zeros(cleaner.corpus_count, np.int64), np.zeros(2, np.int64)
     done, total, lesson_lengths = 0, int(training.sum()), []
     with (
         (folder / IDS_FILE).open("wb") as ids,
@@ -55,9 +55,9 @@ def write_pairs(
     ):
         while chunk := list(islice(pairs, _CHUNK)):
             encoded = encoder.encode(chunk)
-            fits = encoded.lengths.max(axis=1) <= sieve.max_pieces + 1
+            fits = encoded.lengths.max(axis=1) <= cleaner.max_pieces + 1
             for index in np.flatnonzero(~fits):
-                sieve.drop(chunk[index], "too_long")
+                cleaner.drop(chunk[index], "too_long")
             kept, encoded = [chunk[index] for index in np.flatnonzero(fits)], encoded.only(fits)
             lessons, their_origins = teacher.lessons_from(kept, first=int(sizes.sum()))
             ids.write(encoded.ids.tobytes())
@@ -113,9 +113,11 @@ def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> Encoded
 
 
 class _Teacher:
-    def __init__(self, sieve: Sieve, training: np.ndarray, vocabulary: Vocabulary) -> None:
-        self.vocabulary, self.max_pieces = vocabulary, sieve.max_pieces
-        self.lexicon = Lexicon([p[2:] for p in sieve.pairs(random_part(training, _LEXICON_PAIRS))])
+    def __init__(self, cleaner: Cleaner, training: np.ndarray, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.max_pieces = vocabulary, cleaner.max_pieces
+        self.lexicon = Lexicon(
+            [p[2:] for p in cleaner.pairs(random_part(training, _LEXICON_PAIRS))]
+        )
         self.chance, self.rng = _INVENTED_LESSONS / training.sum(), random.Random(0)
 
     def lessons_from(self, pairs: list[Candidate], first: int) -> tuple[EncodedPairs, np.ndarray]:

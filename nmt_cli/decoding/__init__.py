@@ -1,1 +1,1 @@
-"""From a model and source text to translations."""
+"""From source ids to target ids: the search, sampling and the forced pass."""

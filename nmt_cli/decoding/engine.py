@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from nmt_cli.config import EOS, DecodeConfig, SamplingConfig
-from nmt_cli.data.vocabulary import Vocabulary
-from nmt_cli.decoding.backends import Backend
+from nmt_cli.decoding.backends.choice import Backend
 from nmt_cli.decoding.sampling import Sampler
 from nmt_cli.decoding.search import Hypothesis, Stepper, beam_search, length_limit
 from nmt_cli.devices import is_out_of_memory, suitable_attention
 from nmt_cli.errors import NmtError
+from nmt_cli.vocabulary.interface import Vocabulary
 
 _LEAST_PER_WORKER = 32  # sentences
 

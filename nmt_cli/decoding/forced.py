@@ -10,8 +10,8 @@ from torch import Tensor
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.config import BOS, EOS, PAD
-from nmt_cli.decoding.ensemble import log_mean
-from nmt_cli.decoding.torch_backend import output_log_probs, pad_sentences
+from nmt_cli.decoding.backends.ensemble import log_mean
+from nmt_cli.decoding.backends.plain import output_log_probs, pad_sentences
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.transformer import positions_of

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from nmt_cli.config import EOS, SamplingConfig
+from nmt_cli.decoding.backends.plain import Banned, OpenStepper, banned_on
 from nmt_cli.decoding.search import Candidates
-from nmt_cli.decoding.torch_backend import Banned, OpenStepper, banned_on
 
 
 class Sampler:

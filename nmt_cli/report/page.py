@@ -16,14 +16,14 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.config import BOS, EOS, Settings
-from nmt_cli.data.text import checked_lines, is_blank, write_lines
 from nmt_cli.decoding.forced import ForcedPass
-from nmt_cli.decoding.translator import Translator
 from nmt_cli.errors import NmtError
 from nmt_cli.report import charts
 from nmt_cli.report.charts import Series, chart
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import reading
+from nmt_cli.text.lines import checked_lines, is_blank, write_lines
+from nmt_cli.translation.translator import Translator
 
 _MAX_PIECES = 64  # of the sentence whose attention is shown
 _CPU = torch.device("cpu")  # a GPU may be full with the run itself

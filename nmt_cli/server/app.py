@@ -17,11 +17,11 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Message
 
-from nmt_cli.data.languages import english_name, standard_code
-from nmt_cli.data.text import checked_lines
-from nmt_cli.decoding.translator import Translator
 from nmt_cli.errors import NmtError
 from nmt_cli.server.batcher import Batcher, BusyError
+from nmt_cli.text.languages import english_name, standard_code
+from nmt_cli.text.lines import checked_lines
+from nmt_cli.translation.translator import Translator
 
 MAX_BODY_BYTES = 1_000_000
 _MAX_ALTERNATIVES = 9

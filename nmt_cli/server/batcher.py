@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from nmt_cli.decoding.translator import Translation, Translator
+from nmt_cli.translation.translator import Translation, Translator
 
 MAX_REQUESTS, MAX_CHARACTERS = 256, 2_000_000  # accepted and not yet answered
 _BATCH_CHARACTERS = 50_000

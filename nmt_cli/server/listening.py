@@ -8,7 +8,7 @@ import uvicorn
 from starlette.applications import Starlette
 
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
 
 
 def listen(host: str, port: int) -> socket.socket:

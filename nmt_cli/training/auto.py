@@ -10,8 +10,8 @@ from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.config import Recipe, Settings, read_recipe
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import fastest_float
-from nmt_cli.reporting import Reporter
-from nmt_cli.training.team import Team
+from nmt_cli.reporter import Reporter
+from nmt_cli.training.distributed.ranks import Ranks
 
 # Rough target tokens a second for `tiny` on one thread. A factor of two changes little.
 _SPEED = {"bf16": 10_000, "fp32": 4000}
@@ -34,9 +34,9 @@ class Choice(NamedTuple):
 
 
 def auto_choice(
-    dataset: Dataset, team: Team, fine_tuning: bool, overrides: Settings, reporter: Reporter
+    dataset: Dataset, ranks: Ranks, fine_tuning: bool, overrides: Settings, reporter: Reporter
 ) -> Choice:
-    epoch, device = dataset.summary["target_tokens"], team.device.type
+    epoch, device = dataset.summary["target_tokens"], ranks.device.type
     job = f"for {len(dataset.train):,} pairs on {device}"
     if fine_tuning:
         settings = read_recipe("fine-tune")
@@ -45,7 +45,7 @@ def auto_choice(
         reporter.note(f"Recipe auto chose 'fine-tune' {job}.")
         return Choice(settings | overrides, [])
     seconds = 60 * (overrides.get("train.minutes") or _USUAL_MINUTES[device])
-    budgets = {name: seconds * speed for name, speed in speeds(team).items()}
+    budgets = {name: seconds * speed for name, speed in speeds(ranks).items()}
     name, settings = plan(epoch, budgets, overrides)
     dropout, of_words, decay = (settings[key] for key in _REGULARIZERS)
     reporter.note(
@@ -72,13 +72,13 @@ def resumed_choice(state: TrainingState, dataset: Dataset, overrides: Settings) 
     return Choice(settings, automatic)
 
 
-def speeds(team: Team) -> dict[str, float]:
+def speeds(ranks: Ranks) -> dict[str, float]:
     """Target tokens a second, by recipe."""
-    if team.device.type == "cuda":  # only medium's updates are large enough to share
-        gpus = min(team.size, _MOST_WORKERS)
+    if ranks.device.type == "cuda":  # only medium's updates are large enough to share
+        gpus = min(ranks.size, _MOST_WORKERS)
         return {name: _CUDA_SPEED * (gpus if name == "medium" else 1) for name in _COST}
-    threads = min(team.size * torch.get_num_threads(), _MOST_WORKERS)
-    speed = _SPEED[fastest_float(team.device)] * threads**0.8
+    threads = min(ranks.size * torch.get_num_threads(), _MOST_WORKERS)
+    speed = _SPEED[fastest_float(ranks.device)] * threads**0.8
     return {name: speed / cost for name, cost in _COST.items()}
 
 

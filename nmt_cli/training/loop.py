@@ -17,12 +17,12 @@ from nmt_cli.data.mixture import Mixture
 from nmt_cli.devices import Hardware, fastest_float, is_out_of_memory
 from nmt_cli.errors import NmtError, StoppedError
 from nmt_cli.model import Transformer
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training import schedule
-from nmt_cli.training.learner import Learner, Outcome
+from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.log import Log
 from nmt_cli.training.start import Start, TrainRequest, open_run
-from nmt_cli.training.team import Team
+from nmt_cli.training.updater import Outcome, Updater
 from nmt_cli.training.validation import Validator
 
 _LOG_EVERY = 20  # updates
@@ -30,23 +30,25 @@ _SAVE_AT_LEAST_EVERY = 15 * 60  # seconds
 
 
 def train_rank(
-    request: TrainRequest, team: Team, should_stop: Callable[[], bool], reporter: Reporter
+    request: TrainRequest, ranks: Ranks, should_stop: Callable[[], bool], reporter: Reporter
 ) -> None:
     dataset, run = Dataset(request.data), Run(request.output, reporter)
-    opening = open_run(request, dataset, run, team, reporter)
-    with opening if team.leads else nullcontext() as own:
-        start = team.gather(own)[0]
+    opening = open_run(request, dataset, run, ranks, reporter)
+    with opening if ranks.leads else nullcontext() as own:
+        start = ranks.gather(own)[0]
         assert start
         if start.state.corpus != dataset.train_digest:
-            raise NmtError(f"{request.data} is not the same data on rank {team.rank} as on rank 0.")
+            raise NmtError(
+                f"{request.data} is not the same data on rank {ranks.rank} as on rank 0."
+            )
         try:
-            with closing(Log(run, start.state, team.leads, request.tensorboard)) as log:
-                _Loop(start, dataset, run, log, request.hardware, team, reporter).run(should_stop)
+            with closing(Log(run, start.state, ranks.leads, request.tensorboard)) as log:
+                _Loop(start, dataset, run, log, request.hardware, ranks, reporter).run(should_stop)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
             raise NmtError(
-                f"The model does not fit in the memory of {team.device}. Choose a smaller recipe."
+                f"The model does not fit in the memory of {ranks.device}. Choose a smaller recipe."
             ) from None
 
 
@@ -67,13 +69,13 @@ class _Loop:
         run: Run,
         log: Log,
         hardware: Hardware,
-        team: Team,
+        ranks: Ranks,
         reporter: Reporter,
     ) -> None:
-        self.state, self.dataset, self.folder, self.team = start.state, dataset, run, team
-        self.log, self.reporter = log, reporter if team.leads else SILENT
+        self.state, self.dataset, self.folder, self.ranks = start.state, dataset, run, ranks
+        self.log, self.reporter = log, reporter if ranks.leads else SILENT
         if (precision := hardware.precision) == "auto":
-            able = team.gather(fastest_float(team.device))  # unlike devices must still agree
+            able = ranks.gather(fastest_float(ranks.device))  # unlike devices must still agree
             precision = max(able, key=["bf16", "fp16", "fp32"].index)
         torch.manual_seed(self.state.recipe.train.seed)
         transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
@@ -82,17 +84,17 @@ class _Loop:
             earlier = Model.load(start.weights)
             transformer.load_state_dict(earlier.weights)
             self.experience = self.experience.after(earlier.experience)
-        self.learner = Learner(
-            transformer, self.state, precision, team, reporter, hardware.compiled
+        self.updater = Updater(
+            transformer, self.state, precision, ranks, reporter, hardware.compiled
         )
         if start.checkpoint:
-            self.learner.optimizer.load(start.checkpoint.optimizer())
-        self.validator = Validator(dataset, team, self.reporter)
+            self.updater.optimizer.load(start.checkpoint.optimizer())
+        self.validator = Validator(dataset, ranks, self.reporter)
         self.saved_seconds = self.state.seconds
         self.interval, self.detail = _Interval(), ""
-        team.wait_for_all()
+        ranks.wait_for_all()
         for parameter in transformer.parameters():  # random numbers may differ between machines
-            team.copy_from_leader(parameter.data)
+            ranks.copy_from_leader(parameter.data)
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         state, pairs = self.state, self.dataset.with_lessons
@@ -100,7 +102,7 @@ class _Loop:
             self.reporter.note(f"{self.folder.folder} is finished. {self._how_to_extend()}")
             return
         self._announce()
-        self.learner.try_largest_batch(pairs)
+        self.updater.try_largest_batch(pairs)
         mixture = Mixture.of(self.dataset, state.recipe.train)
         stream = updates(
             pairs.lengths, mixture.epoch, state.shape, state.recipe.train.seed, state.place
@@ -109,16 +111,16 @@ class _Loop:
         while True:
             if schedule.checkpoint_is_due(state):
                 self._save(self._validate())
-                self._stop_if(self.team.sum(should_stop())[0])
+                self._stop_if(self.ranks.sum(should_stop())[0])
             if schedule.is_over(state):
                 break
             batches, state.place = next(stream)
             rate = schedule.learning_rate(state.recipe, state.step + 1, state.seconds)
             began = time.monotonic()
-            outcome = self.learner.update(pairs, batches, rate)
+            outcome = self.updater.update(pairs, batches, rate)
             now = time.monotonic()
             # The leader's clock counts for all, and a signal to one rank stops all.
-            state.seconds, stop = self.team.sum((now - origin) * self.team.leads, should_stop())
+            state.seconds, stop = self.ranks.sum((now - origin) * self.ranks.leads, should_stop())
             self._record(outcome, rate, now - began)
             if stop or state.seconds - self.saved_seconds > _SAVE_AT_LEAST_EVERY:
                 self._save(None)
@@ -144,13 +146,13 @@ class _Loop:
         )
 
     def _announce(self) -> None:
-        config, learner = self.state.recipe.train, self.learner
+        config, updater = self.state.recipe.train, self.updater
         bounds = [f"{config.steps:,} update{'s' * (config.steps != 1)}"] * bool(config.steps)
         bounds += [f"{config.minutes:g} minutes"] * bool(config.minutes)
-        ranks = f" in {self.team.size} processes" if self.team.size > 1 else ""
+        processes = f" in {self.ranks.size} processes" if self.ranks.size > 1 else ""
         self.reporter.note(
-            f"Training {len(learner.gradients.flat):,} parameters for {' or '.join(bounds)}, "
-            f"on {self.team.device.type}{ranks}, in {learner.precision}."
+            f"Training {len(updater.gradients.flat):,} parameters for {' or '.join(bounds)}, "
+            f"on {self.ranks.device.type}{processes}, in {updater.precision}."
         )
         if self.state.step:
             self.reporter.note(f"Resuming after update {self.state.step:,}.")
@@ -159,7 +161,7 @@ class _Loop:
         state, interval = self.state, self.interval
         if outcome.loss is None:
             self.log.add("skipped")
-            if self.learner.precision != "fp16":  # there, it is how the loss scale finds its level
+            if self.updater.precision != "fp16":  # there, it is how the loss scale finds its level
                 self.reporter.warn(f"Skipped update {state.step:,}: its gradient is not finite.")
             return
         interval.tokens += outcome.tokens
@@ -187,8 +189,8 @@ class _Loop:
 
     def _validate(self) -> Validation:
         state, began = self.state, time.monotonic()
-        result = self.validator(self.learner, self._model())
-        [state.validation_took] = self.team.sum((time.monotonic() - began) * self.team.leads)
+        result = self.validator(self.updater, self._model())
+        [state.validation_took] = self.ranks.sum((time.monotonic() - began) * self.ranks.leads)
         better_bleu = state.best_bleu is None or result.bleu > state.best_bleu
         better_loss = state.best_loss is None or result.loss < state.best_loss
         state.best_bleu = result.bleu if better_bleu else state.best_bleu
@@ -206,19 +208,19 @@ class _Loop:
         return result
 
     def _save(self, validation: Validation | None) -> None:
-        if self.team.leads:
+        if self.ranks.leads:
             folder, optimizer = (
                 self.folder.checkpoint_folder(self.state.step),
-                self.learner.optimizer,
+                self.updater.optimizer,
             )
             Checkpoint.write(folder, self._model(), optimizer.state, self.state, validation)
             self.folder.prune(self.state.recipe.train.average_last)
         self.saved_seconds = self.state.seconds
-        self.team.wait_for_all()
+        self.ranks.wait_for_all()
 
     def _model(self) -> Model:
         recipe, dataset = self.state.recipe, self.dataset
-        weights = self.learner.model.state_dict()
+        weights = self.updater.model.state_dict()
         return Model(
             dataset.languages,
             recipe.model,

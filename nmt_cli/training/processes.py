@@ -12,11 +12,11 @@ import torch.distributed as dist
 
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import SILENT, Reporter
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.training.distributed.ranks import Ranks, heartbeat, join_ranks
+from nmt_cli.training.distributed.supervisor import Seat, supervise
 from nmt_cli.training.loop import train_rank
 from nmt_cli.training.start import TrainRequest, check_settings
-from nmt_cli.training.supervisor import Seat, supervise
-from nmt_cli.training.team import Team, heartbeat, join_team
 
 
 def train(request: TrainRequest, reporter: Reporter = SILENT) -> bool:
@@ -30,7 +30,7 @@ def train(request: TrainRequest, reporter: Reporter = SILENT) -> bool:
         if (processes := count_processes(request, device)) == 1:
             if device.index is not None:
                 torch.cuda.set_device(device)
-            train_rank(request, Team(device), stop.is_set, reporter)
+            train_rank(request, Ranks(device), stop.is_set, reporter)
         else:
             threads = request.hardware.threads or max(1, torch.get_num_threads() // processes)
             supervise(request, processes, threads, stop, reporter)
@@ -51,10 +51,10 @@ def train_in_seat(
 ) -> None:
     torch.set_num_threads(seat.threads)
     device = _device_of(choose_device(request.hardware.device), seat.local_rank)
-    team = join_team(device, seat.rank, seat.size, seat.rendezvous)
+    ranks = join_ranks(device, seat.rank, seat.size, seat.rendezvous)
     with heartbeat(reporter):
-        train_rank(request, team, stop.is_set, reporter)
-        team.wait_for_all()
+        train_rank(request, ranks, stop.is_set, reporter)
+        ranks.wait_for_all()
     dist.destroy_process_group()
 
 

@@ -14,11 +14,11 @@ from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.mixture import Mixture
 from nmt_cli.devices import Hardware, check_precision, fastest_float
 from nmt_cli.errors import NmtError, require
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
 from nmt_cli.storage import check_replaceable
 from nmt_cli.training.auto import Choice, auto_choice, resumed_choice
+from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.passes import check_compilable
-from nmt_cli.training.team import Team
 
 # With the model's shape, these give the checkpoint's contents and place in the data their meaning.
 _FIXED_FOR_A_RUN = (
@@ -76,13 +76,13 @@ def check_settings(request: TrainRequest) -> None:
 
 @contextmanager
 def open_run(
-    request: TrainRequest, dataset: Dataset, run: Run, team: Team, reporter: Reporter
+    request: TrainRequest, dataset: Dataset, run: Run, ranks: Ranks, reporter: Reporter
 ) -> Iterator[Start]:
     """Makes or reopens the run, and holds it."""
     fresh = None
     if request.force or not RUN_FORMAT.is_in(run.folder):
         check_replaceable(run.folder, request.force, [request.data, *request.files()])
-        fresh = fresh_start(request, dataset, team, reporter)  # may fail, so before replacing
+        fresh = fresh_start(request, dataset, ranks, reporter)  # may fail, so before replacing
         run.create(request.force, fresh.state.recipe.settings(), dataset.portrait())
     with run.claim():
         if checkpoint := run.resume_point():
@@ -90,12 +90,12 @@ def open_run(
                 reporter.note(f"{run.folder} has weights of its own, so --from is not read.")
             yield _resume(request, dataset, checkpoint, reporter)
         else:
-            yield fresh or fresh_start(request, dataset, team, reporter)
+            yield fresh or fresh_start(request, dataset, ranks, reporter)
 
 
-def fresh_start(request: TrainRequest, dataset: Dataset, team: Team, reporter: Reporter) -> Start:
+def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter: Reporter) -> Start:
     if request.recipe == "auto":
-        choice = auto_choice(dataset, team, bool(request.parent), request.overrides, reporter)
+        choice = auto_choice(dataset, ranks, bool(request.parent), request.overrides, reporter)
     else:
         choice = Choice(read_recipe(request.recipe) | request.overrides, [])
     settings = choice.settings
@@ -106,8 +106,8 @@ def fresh_start(request: TrainRequest, dataset: Dataset, team: Team, reporter: R
     recipe = Recipe.from_settings(settings)
     config, precision = recipe.train, request.hardware.precision
     if request.hardware.compiled:
-        precision = fastest_float(team.device) if precision == "auto" else precision
-        check_compilable(recipe.model, team.device, precision)
+        precision = fastest_float(ranks.device) if precision == "auto" else precision
+        check_compilable(recipe.model, ranks.device, precision)
     if (
         "train.warmup_steps" in request.overrides
         and config.schedule == "linear"

@@ -8,7 +8,7 @@ import pytest
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.data.text import read_lines
+from nmt_cli.text.lines import read_lines
 from tests.support import STORED
 
 

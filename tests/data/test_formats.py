@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.languages import Languages
-from nmt_cli.data.text import normalize
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import normalize
 
 PAIRS = [
     ("A cat naps, then eats.", "Eine Katze döst; dann frisst sie."),

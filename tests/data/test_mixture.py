@@ -6,8 +6,8 @@ import pytest
 from nmt_cli.config import TrainConfig
 from nmt_cli.data.dataset import LESSON_TYPE, Dataset
 from nmt_cli.data.mixture import Mixture
-from nmt_cli.data.spans import MARK
 from nmt_cli.errors import NmtError
+from nmt_cli.text.spans import MARK
 from tests.support import STORED
 
 

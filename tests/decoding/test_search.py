@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from nmt_cli.config import BOS, EOS, PAD, UNK, DecodeConfig
+from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.decoding.search import beam_search, length_limit
-from nmt_cli.decoding.torch_backend import TorchBackend
 from tests.support import random_sources, small_model
 
 BANNED = (PAD, UNK, BOS)

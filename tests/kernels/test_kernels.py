@@ -13,7 +13,7 @@ from torch.testing import assert_close
 from nmt_cli.config import ModelConfig
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
 from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
-from nmt_cli.kernels.translation.slots import Sight, Slots
+from nmt_cli.kernels.translation.slots import SlotIndex, Slots
 from nmt_cli.model.attention import padded
 
 SIZES = [(1, 1, 1), (5, 3, 7), (7, 67, 130), (33, 128, 64), (13, 130, 1001), (211, 2050, 70)]
@@ -98,7 +98,7 @@ def test_attention(kernels, heads, d_k, d_v):
     slots = Slots(kernels, ModelConfig(heads=heads, d_k=d_k, d_v=d_v), 50)
     slots.append(k[:13], v[:13])
     slots.append(k[13:], v[13:])
-    found = slots.attend(q[:23], Sight(queries, counts.cumsum() - counts, counts, numbers))
+    found = slots.attend(q[:23], SlotIndex(queries, counts.cumsum() - counts, counts, numbers))
     groups = zip(
         q[:23].split(queries.tolist()), np.split(numbers, counts.cumsum()[:-1]), strict=True
     )

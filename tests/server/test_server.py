@@ -15,11 +15,11 @@ import uvicorn
 from libretranslatepy import LibreTranslateAPI
 
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.data.languages import Languages
-from nmt_cli.decoding.translator import Translator
 from nmt_cli.server import batcher
 from nmt_cli.server.app import MAX_BODY_BYTES, make_app
 from nmt_cli.server.listening import listen
+from nmt_cli.text.languages import Languages
+from nmt_cli.translation.translator import Translator
 from tests import support
 from tests.support import CPU, STORED, wait_until
 

@@ -6,9 +6,9 @@ import torch
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import Recipe
 from nmt_cli.training.auto import plan, speeds
+from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.processes import train
 from nmt_cli.training.start import TrainRequest
-from nmt_cli.training.team import Team
 from tests.support import CPU, QUICK
 
 TIMED = {"train.minutes": 10, "train.steps": 0}
@@ -39,15 +39,15 @@ def test_a_larger_model_needs_both_the_data_and_the_time(epoch, budget, expected
 
 def test_an_hour_of_wmt_gets_a_larger_model_on_eight_gpus_than_on_one():
     def chosen(gpus):
-        team = Team(torch.device("cuda"), size=gpus)
-        hour = {name: 3600 * speed for name, speed in speeds(team).items()}
+        ranks = Ranks(torch.device("cuda"), size=gpus)
+        hour = {name: 3600 * speed for name, speed in speeds(ranks).items()}
         return plan(125_000_000, hour, TIMED)[0]
 
     assert (chosen(1), chosen(8)) == ("small", "medium")
 
 
 def test_cores_beyond_eight_promise_no_more_speed():
-    one, eight, many = (speeds(Team(CPU, size=size))["tiny"] for size in (1, 8, 64))
+    one, eight, many = (speeds(Ranks(CPU, size=size))["tiny"] for size in (1, 8, 64))
     assert one < eight == many
 
 

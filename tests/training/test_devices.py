@@ -13,14 +13,14 @@ from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import PAD
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.decoding.fixed_shapes import FixedShapeBackend
-from nmt_cli.decoding.torch_backend import TorchBackend
-from nmt_cli.decoding.translator import Translator
+from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
+from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.devices import Hardware
+from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.processes import train
-from nmt_cli.training.team import Team
+from nmt_cli.translation.translator import Translator
 from tests.support import quick_request, small_model
-from tests.training.ranks import make_learner
+from tests.training.distributed.ranks import make_updater
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
 
@@ -47,10 +47,10 @@ def test_the_mode_catches_a_tensor_left_on_the_cpu():
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_a_training_step_stays_on_its_device(data, optimizer):
     dataset = Dataset(data)
-    learner = make_learner(dataset, Team(META), optimizer=optimizer)
+    updater = make_updater(dataset, Ranks(META), optimizer=optimizer)
     with OneDevice():
-        loss = learner._accumulate(dataset.train, [np.arange(4)], 1.0, overlap=True)
-        learner.optimizer.step(0.1)
+        loss = updater._accumulate(dataset.train, [np.arange(4)], 1.0, overlap=True)
+        updater.optimizer.step(0.1)
     assert loss.device == META
 
 

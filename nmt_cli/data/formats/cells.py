@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.data.text import MAX_LINE_CHARACTERS
 from nmt_cli.errors import NmtError
+from nmt_cli.text.lines import MAX_LINE_CHARACTERS
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _TSV_CELL = re.compile(r'"(?:[^"]|"")*+"(?=[\t\n])|[^\t\n]*')

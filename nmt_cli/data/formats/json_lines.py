@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from nmt_cli.data.languages import Languages, find_sides
-from nmt_cli.data.text import Pair, is_blank, read_lines
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
+from nmt_cli.text.languages import Languages, find_sides
+from nmt_cli.text.lines import Pair, is_blank, read_lines
 
 
 def read_json_lines(

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from nmt_cli.data.languages import Languages, fit
-from nmt_cli.data.text import Pair, one_line, read_lines
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
+from nmt_cli.text.languages import Languages, fit
+from nmt_cli.text.lines import Pair, one_line, read_lines
 
 
 def read_po(path: Path, languages: Languages, encoding: str, reporter: Reporter) -> Iterator[Pair]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_cli.data.formats.cells import Row, csv_rows, tsv_rows, usual_width
-from nmt_cli.data.languages import Languages, find_sides, fit
-from nmt_cli.data.text import Pair, is_blank, read_lines, refuse_cr_line_ends
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
+from nmt_cli.text.languages import Languages, find_sides, fit
+from nmt_cli.text.lines import Pair, is_blank, read_lines, refuse_cr_line_ends
 
 _HEAD = 200  # lines that the layout is judged by
 _DELIMITERS = "\t;,|"

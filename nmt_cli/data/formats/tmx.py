@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from nmt_cli.data.languages import Languages, find_sides
-from nmt_cli.data.spans import is_span
-from nmt_cli.data.text import UNREADABLE, Pair
 from nmt_cli.errors import NmtError
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporter import Reporter
+from nmt_cli.text.languages import Languages, find_sides
+from nmt_cli.text.lines import UNREADABLE, Pair
+from nmt_cli.text.spans import is_span
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _INLINE_CODES = ("bpt", "ept", "it", "ph", "ut")

@@ -8,7 +8,7 @@ from nmt_cli.config import ModelConfig
 from nmt_cli.kernels import Kernels
 
 
-class Sight:
+class SlotIndex:
     """Which slots each group of consecutive queries sees: `numbers[start : start + count]`."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Slots:
             keys.data_ptr(), values.data_ptr(), keys.stride(0), rows, *widths, end
         )
 
-    def attend(self, queries: Tensor, sight: Sight) -> Tensor:
+    def attend(self, queries: Tensor, sight: SlotIndex) -> Tensor:
         out = torch.empty((queries.shape[0], self.heads, self.d_v))
         self.kernels.attend(
             *(queries.data_ptr(), queries.stride(0), self._address, *sight.arguments),

@@ -1,1 +1,0 @@
-"""Marian models in Transformers' format, in and out."""

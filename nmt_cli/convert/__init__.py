@@ -1,0 +1,1 @@
+"""Models in other toolkits' formats, in and out."""

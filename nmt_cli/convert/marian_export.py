@@ -1,0 +1,98 @@
+"""From our model to a Marian one."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.config import BOS, EOS, MAX_POSITIONS, PAD, ModelConfig
+from nmt_cli.convert.marian_layout import (
+    TABLES,
+    WEIGHT_FILES,
+    evens_then_odds,
+    parts_of,
+    permuted,
+)
+from nmt_cli.errors import NmtError
+from nmt_cli.vocabulary.joint import VOCABULARY_FILE
+from nmt_cli.vocabulary.marian import MARIAN_FILES
+
+
+def export_marian(model: Model, folder: Path) -> None:
+    config, vocabulary = model.config, model.vocabulary
+    needs = {
+        "post-norm": config.norm == "post",
+        "sinusoidal positions": config.positions == "sinusoidal",
+        "d_k = d_v = d_model / heads": config.d_k == config.d_v == config.d_model / config.heads,
+    }
+    if unmet := [need for need, is_met in needs.items() if not is_met]:
+        raise NmtError(
+            f"Marian's format needs {' and '.join(unmet)}, which this model does not have.\n"
+            "The recipes base and big fit it. For other models, try --to ctranslate2."
+        )
+    weights = _their_weights(model.weights, config)
+    (folder / WEIGHT_FILES[0]).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
+    for file in MARIAN_FILES[:2]:
+        (folder / file).write_bytes(vocabulary.files.get(file) or vocabulary.files[VOCABULARY_FILE])
+    ids = {"pad_token_id": PAD, "eos_token_id": EOS, "decoder_start_token_id": BOS}
+    ids |= {"bos_token_id": BOS, "forced_eos_token_id": EOS}
+    is_power = model.decode.length_penalty == "power"
+    files = {
+        "vocab.json": {name: index for index, name in enumerate(vocabulary.names)},
+        "config.json": _their_config(config, len(vocabulary)) | ids,
+        "generation_config.json": {
+            **ids,
+            "suppress_tokens": vocabulary.banned,
+            "max_length": MAX_POSITIONS,
+            "num_beams": model.decode.beam_size,
+            **(
+                {"length_penalty": float(model.decode.alpha)}
+                if is_power and model.decode.beam_size > 1
+                else {}
+            ),
+        },
+        "tokenizer_config.json": {
+            "tokenizer_class": "MarianTokenizer",
+            "source_lang": model.languages.source,
+            "target_lang": model.languages.target,
+            "model_max_length": MAX_POSITIONS,
+        },
+    }
+    for file, content in files.items():
+        (folder / file).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def _their_config(config: ModelConfig, vocab_size: int) -> dict[str, Any]:
+    return {
+        "model_type": "marian",
+        "architectures": ["MarianMTModel"],
+        "vocab_size": vocab_size,
+        "d_model": config.d_model,
+        "encoder_layers": config.encoder_layers,
+        "decoder_layers": config.decoder_layers,
+        **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads"), config.heads),
+        **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim"), config.d_ff),
+        "activation_function": config.activation,
+        "dropout": float(config.dropout),
+        "max_position_embeddings": MAX_POSITIONS,
+        "scale_embedding": True,
+    }
+
+
+def _their_weights(ours: dict[str, Tensor], config: ModelConfig) -> dict[str, Tensor]:
+    order, table = evens_then_odds(config.d_model), ours["embedding.weight"]
+    bias = ours.get("embedding.output_bias", torch.zeros(len(table)))
+    theirs = {f"{TABLES[0]}.weight": table[:, order], "final_logits_bias": bias[None]}
+    for name, parts, axis in parts_of(config):
+        weight = ours[f"{name}.weight"]
+        both = permuted(weight, ours.get(f"{name}.bias", torch.zeros(len(weight))), axis, order)
+        for kind, joined in zip(("weight", "bias"), both, strict=True):
+            for part, tensor in zip(parts, joined.chunk(len(parts)), strict=True):
+                theirs[f"{part}.{kind}"] = tensor
+    return {
+        name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in theirs.items()
+    }

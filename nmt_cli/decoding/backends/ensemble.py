@@ -1,0 +1,47 @@
+"""Several models as one, whose probabilities are the mean of theirs."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt_cli.decoding.backends.choice import Backend
+from nmt_cli.decoding.backends.plain import Banned, OpenStepper, Sources, best_candidates
+from nmt_cli.decoding.search import Candidates
+
+
+def log_mean(log_probs: Sequence[Tensor]) -> Tensor:
+    return torch.stack(list(log_probs)).logsumexp(0) - math.log(len(log_probs))
+
+
+class Ensemble:
+    def __init__(self, members: Sequence[Backend]) -> None:
+        self.members = members
+        self.slots_per_batch = min(member.slots_per_batch for member in members) // len(members)
+        self.parallel_batches = 1
+
+    def share_threads(self, ways: int) -> None:
+        for member in self.members:
+            member.share_threads(ways)
+
+    def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
+        steppers = [member.start(sources, beam_size, steps, banned) for member in self.members]
+        return _EnsembleStepper(steppers, banned)
+
+
+class _EnsembleStepper:
+    def __init__(self, members: list[OpenStepper], banned: Banned) -> None:
+        self.members, self.banned = members, banned
+
+    def log_probs(self, pieces: np.ndarray) -> Tensor:
+        return log_mean([member.log_probs(pieces) for member in self.members])
+
+    def step(self, pieces: np.ndarray) -> Candidates:
+        found = best_candidates(self.log_probs(pieces), self.banned, pieces.shape[1])
+        return Candidates(*(tensor.cpu().numpy() for tensor in found))
+
+    def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
+        for member in self.members:
+            member.reorder(sentences, parents)

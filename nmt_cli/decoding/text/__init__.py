@@ -1,1 +1,0 @@
-"""The text around the model: what is done to a line before and after the search."""

@@ -1,0 +1,1 @@
+"""Text before any model: lines, languages, spans, sentences and words."""

@@ -1,0 +1,1 @@
+"""From text to text: the translator, its options, and the stages of a segment."""

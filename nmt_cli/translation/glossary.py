@@ -1,0 +1,188 @@
+"""Terms that must be translated in one way."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from nmt_cli.data.formats.tables import read_terms
+from nmt_cli.errors import NmtError
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import WORD_CHARACTER, is_blank, normalize
+from nmt_cli.text.spans import MARK, first_span
+
+_TOKEN = regex.compile(rf"{WORD_CHARACTER}+|\S")
+_LETTER = regex.compile(r"\w")
+_MAX_TOKENS = 30  # in a term
+_LEAST_BLAME = 0.35  # below it, no word stands for the term, and the model left it out
+_NEIGHBOURS_SHARE = 0.3
+
+
+class Term(NamedTuple):
+    start: int
+    end: int
+    target: str
+
+
+class Glossary(Mapping[str, str]):
+    """A term matches whole words, the longest first. One in lower case matches in any case."""
+
+    def __init__(self, terms: Mapping[str, str]) -> None:
+        if not all(isinstance(term, str) for pair in terms.items() for term in pair):
+            raise NmtError("A glossary's terms must be strings.")
+        self._terms = {normalize(source): normalize(target) for source, target in terms.items()}
+        self._by_tokens: dict[tuple[str, ...], list[str]] = {}
+        self._lengths: dict[str, set[int]] = {}  # of the terms that start with a token
+        for source, target in self._terms.items():
+            if fault := _fault(source, target):
+                raise NmtError(f"The glossary's entry for '{source[:40]}' {fault}")
+            tokens = tuple(_TOKEN.findall(_folded(source)))
+            self._by_tokens.setdefault(tokens, []).append(source)
+            self._lengths.setdefault(tokens[0], set()).add(len(tokens))
+
+    @staticmethod
+    def read(
+        path: Path, languages: Languages, encoding: str = "utf-8", reporter: Reporter = SILENT
+    ) -> "Glossary":
+        terms: dict[str, str] = {}
+        for line, *sides in read_terms(path, languages, encoding, reporter):
+            source, target = map(normalize, sides)
+            if fault := _fault(source, target):
+                raise NmtError(f"{path}, line {line:,}: the entry {fault}")
+            if span := first_span(source):
+                reporter.warn(
+                    f"{path}, line {line:,}: '{source}' will not match, as {span} is kept as it is."
+                )
+            if terms.setdefault(source, target) != target:
+                raise NmtError(
+                    f"{path}, line {line:,}: '{source}' is already '{terms[source]}'. "
+                    "Keep one translation for each term."
+                )
+        if not terms:
+            reporter.warn(f"{path} has no terms.")
+        return Glossary(terms)
+
+    def __getitem__(self, source: str) -> str:
+        return self._terms[source]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._terms)
+
+    def __len__(self) -> int:
+        return len(self._terms)
+
+    def find(self, text: str, any_case: bool = False) -> list[Term]:
+        tokens = list(_TOKEN.finditer(text))
+        folded, terms, first = [_folded(token[0]) for token in tokens], [], 0
+        while first < len(tokens):
+            step = 1
+            for length in sorted(self._lengths.get(folded[first], ()), reverse=True):
+                sources = self._by_tokens.get(tuple(folded[first : first + length]), [])
+                start, end = tokens[first].start(), tokens[first : first + length][-1].end()
+                if source := _best_spelling(sources, text[start:end], any_case):
+                    terms.append(Term(start, end, self._terms[source]))
+                    step = length
+                    break
+            first += step
+        return terms
+
+
+def _fault(source: str, target: str) -> str | None:
+    if is_blank(source) or is_blank(target):
+        return "lacks a side.\nGive each row a source term and a target term."
+    if len(_TOKEN.findall(source)) > _MAX_TOKENS:
+        return f"has over {_MAX_TOKENS} words.\nA glossary is for terms; train on sentences."
+    return None
+
+
+def _folded(text: str) -> str:
+    return text.casefold().replace("’", "'")
+
+
+def _best_spelling(sources: list[str], found: str, any_case: bool) -> str | None:
+    if found in sources:
+        return found
+    for source in sources:  # a term's capitals must be there; more may be
+        pairs = zip(source.replace(" ", ""), found.replace(" ", ""), strict=False)
+        if any_case or not any(wanted.isupper() and seen.islower() for wanted, seen in pairs):
+            return source
+    return None
+
+
+def missing_terms(terms: Sequence[Term], translation: str) -> tuple[list[Term], np.ndarray]:
+    """The terms that may be missing, and a mask of the characters that are terms already."""
+    taken, missing = np.zeros(len(translation), bool), []
+    for target, count in Counter(term.target for term in terms).items():
+        initial = regex.escape(target[0])
+        either = f"(?:{initial}|^{regex.escape(target[0].upper())})"
+        edges = [f"(?{side}{WORD_CHARACTER})" for side in ("<!", "!")]
+        edges = [
+            edge * bool(regex.match(WORD_CHARACTER, target[-n])) for n, edge in enumerate(edges)
+        ]
+        found = regex.finditer(edges[0] + either + regex.escape(target[1:]) + edges[1], translation)
+        places = [match.span() for match in found]
+        if len(places) < count:
+            missing += [term for term in terms if term.target == target]
+        else:
+            for start, end in places:
+                taken[start:end] = True
+    return missing, taken
+
+
+class Suspect(NamedTuple):
+    """A missing term, and for each word of the translation how much it depends on that term."""
+
+    term: Term
+    most_words: int
+    blame: np.ndarray
+
+
+def put_in_terms(
+    translation: str,
+    words: Sequence[regex.Match[str]],
+    taken: np.ndarray,
+    suspects: Iterable[Suspect],
+) -> str:
+    """Replaces the words that the model wrote for each term, the clearest case first."""
+    is_free = np.array(
+        [_can_go(word) and not taken[slice(*word.span())].any() for word in words], bool
+    )
+    edits, marks = [], [mark.start() for mark in MARK.finditer(translation)]
+    stretches = np.searchsorted(marks, [word.start() for word in words])
+    for term, most_words, blame in sorted(suspects, key=lambda each: -each.blame.max(initial=0)):
+        blame = np.where(is_free, blame, -np.inf)
+        if blame.max(initial=0) < _LEAST_BLAME:
+            place = words[int(blame.argmax())].start() if is_free.any() else len(translation)
+            edits.append((place, place, f" {term.target} "))
+            continue
+        first, last = _phrase(blame, most_words, stretches)
+        is_free[first : last + 1] = False
+        target, start = term.target, words[first].start()
+        if not first and words[0][0][0].isupper() and target.islower():
+            target = target[0].upper() + target[1:]
+        edits.append((start, words[last].end(), target))
+    for start, end, text in sorted(edits, reverse=True):
+        translation = translation[:start] + text + translation[end:]
+    return " ".join(filter(None, translation.split(" ")))
+
+
+def _can_go(word: regex.Match[str]) -> bool:
+    return _LETTER.match(word[0]) is not None
+
+
+def _phrase(blame: np.ndarray, most_words: int, stretches: np.ndarray) -> tuple[int, int]:
+    """The word that is most to blame, with such neighbours as share much of it, up to a mark."""
+    first = last = int(blame.argmax())
+    blame = np.where(stretches == stretches[first], blame, -np.inf)
+    least = max(_LEAST_BLAME, _NEIGHBOURS_SHARE * blame[first])
+    while last - first + 1 < most_words:
+        neighbours = [place for place in (first - 1, last + 1) if 0 <= place < len(blame)]
+        best = max(neighbours, key=blame.__getitem__, default=None)
+        if best is None or blame[best] < least:
+            break
+        first, last = min(first, best), max(last, best)
+    return first, last

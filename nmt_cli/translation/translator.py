@@ -1,0 +1,166 @@
+"""From lines of text to their translations, in order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress, islice
+from pathlib import Path
+from typing import Unpack, cast
+
+import numpy as np
+import torch
+
+from nmt_cli.checkpoint.model_folder import MODEL_FILES, Model
+from nmt_cli.checkpoint.run_folder import find_model
+from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.decoding.backends.choice import best_float, make_backend
+from nmt_cli.decoding.backends.ensemble import Ensemble
+from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.forced import ForcedPass
+from nmt_cli.decoding.search import length_penalty
+from nmt_cli.devices import DTYPES, check_precision, choose_device
+from nmt_cli.errors import NmtError, as_own_errors
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.storage import PathLike, one_or_several
+from nmt_cli.text.lines import checked_lines
+from nmt_cli.translation.alignment import Links, align
+from nmt_cli.translation.glossary import Glossary
+from nmt_cli.translation.lines import Joined, Lines, choices
+from nmt_cli.translation.options import Options, search_for
+from nmt_cli.translation.raw import translate_raw
+from nmt_cli.translation.sentences import SentenceTranslator
+
+
+@dataclass(frozen=True)
+class Translation:
+    text: str
+    score: float  # log-probability over the length penalty, summed over the line's sentences
+    warning: str | None = None
+    alignment: Links | None = None  # with `align`
+    n_best: tuple["Translation", ...] | None = None  # with `n_best`; the first is this one
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    log_prob: float
+    pieces: int  # with the end token
+    score: float  # as a translation's
+
+
+class Translator:
+    """A model, or an ensemble, ready to translate. `load` makes one, and threads may share it."""
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        device: torch.device,
+        precision: str = "auto",
+        cuda_graphs: bool = False,
+        reporter: Reporter = SILENT,
+    ) -> None:
+        check_precision(precision, "int8")
+        model, self._vocabulary = models[0], models[0].vocabulary
+        self.languages, self._defaults = model.languages, model.decode
+        backends = [make_backend(m, device, precision, cuda_graphs, reporter) for m in models]
+        backend = backends[0] if len(models) == 1 else Ensemble(backends)
+        self._engine = Engine(backend, self._vocabulary, device)
+        dtype = DTYPES[precision if precision in DTYPES else best_float(device)]
+        self._forced, self._lines = ForcedPass(models, device, dtype), Lines(model)
+        carries_spans = all(each.experience.carries_spans for each in models)
+        self._sentences = SentenceTranslator(
+            self._engine, self._forced, self._vocabulary, carries_spans
+        )
+
+    @staticmethod
+    @as_own_errors()
+    def load(
+        model: PathLike | Sequence[PathLike],
+        *,
+        device: str = "auto",
+        precision: str = "auto",
+        reporter: Reporter = SILENT,
+    ) -> "Translator":
+        """`model` is a model folder, a checkpoint or a run; several make an ensemble."""
+        models = load_models(list(map(Path, one_or_several(model))), reporter)
+        return Translator(models, choose_device(device), precision, reporter=reporter)
+
+    def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
+        """One translation for each line."""
+        return [each.text for each in self.translate_in_detail(lines, **options)]
+
+    def translate_in_detail(
+        self, lines: Iterable[str], **options: Unpack[Options]
+    ) -> list[Translation]:
+        """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
+        options = cast(Options, {key: value for key, value in options.items() if value is not None})
+        search, lines_before = search_for(options, self._defaults), options.get("lines_before", 0)
+        lines = checked_lines(lines, lines_before)
+        if options.get("raw"):
+            found = translate_raw(lines, lines_before, self._engine, self._vocabulary, search)
+        else:
+            found = self._translate(lines, lines_before, search, options.get("glossary"))
+        links: Iterable[Links | None] = [None] * sum(map(len, found))
+        if options.get("align"):
+            pairs = [(line, each) for line, all in zip(lines, found, strict=True) for each in all]
+            links = align(pairs, self._forced, self._vocabulary)
+        flat = zip(chain.from_iterable(found), links, strict=True)
+        results = []
+        for alternatives in found:
+            best = [
+                Translation(*joined[:3], each) for joined, each in islice(flat, len(alternatives))
+            ]
+            results.append(replace(best[0], n_best=tuple(best)) if "n_best" in options else best[0])
+        return results
+
+    def rescore(
+        self, sources: Iterable[str], translations: Iterable[str]
+    ) -> list[Likelihood | None]:
+        """How likely each translation is, taken as with `raw`; None if it is too long."""
+        texts = checked_lines(sources), checked_lines(translations)
+        if len(texts[0]) != len(texts[1]):
+            raise NmtError(
+                f"There are {len(texts[0]):,} sources for {len(texts[1]):,} translations."
+            )
+        encode = self._vocabulary.encode
+        pairs = list(zip(encode(texts[0]), encode(texts[1], as_target=True), strict=True))
+        fits = [max(map(len, pair)) < MAX_POSITIONS for pair in pairs]
+        found = map(self._likelihood, self._forced.log_probs(list(compress(pairs, fits))))
+        return [next(found) if each else None for each in fits]
+
+    def _likelihood(self, log_probs: np.ndarray) -> Likelihood:
+        total, count = float(log_probs.sum()), len(log_probs)
+        return Likelihood(total, count, float(total / length_penalty(count, self._defaults)))
+
+    def _translate(
+        self, texts: list[str], lines_before: int, search: Search, terms: Mapping[str, str] | None
+    ) -> list[list[Joined]]:
+        glossary = terms if isinstance(terms, Glossary | None) else Glossary(terms)
+        lines = [self._lines.split(text, n, glossary) for n, text in enumerate(texts, lines_before)]
+        drafts = iter(self._sentences([s for line in lines for s in line.sources], search))
+        count, sampled = search.n_best, bool(search.sampling)
+        return [
+            [
+                self._lines.join(line, chosen)
+                for chosen in choices(list(islice(drafts, len(line.sources))), count, sampled)
+            ]
+            for line in lines
+        ]
+
+
+def model_files(paths: Sequence[Path]) -> list[Path]:
+    return [folder / name for folder in map(find_model, paths) for name in MODEL_FILES]
+
+
+def load_models(paths: Sequence[Path], reporter: Reporter = SILENT) -> list[Model]:
+    """That can make an ensemble."""
+    models = [Model.load(find_model(path, reporter)) for path in paths]
+    for path, model in zip(paths, models, strict=True):
+        if model.languages != models[0].languages:
+            raise NmtError(
+                f"{paths[0]} translates {models[0].languages}, but {path} {model.languages}."
+            )
+        if model.vocabulary.digest != models[0].vocabulary.digest:
+            raise NmtError(
+                f"{paths[0]} and {path} have different vocabularies, so they make no ensemble.\n"
+                "Train them on the same prepared data, or prepare it with --vocab-from."
+            )
+    return models

@@ -1,0 +1,87 @@
+"""The joint SentencePiece vocabulary, set up so that it loses no character."""
+
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+import sentencepiece
+
+from nmt_cli.config import BOS, EOS, PAD, UNK
+from nmt_cli.errors import NmtError
+from nmt_cli.text.spans import MARKS, TAG_MARKS
+from nmt_cli.vocabulary.interface import WORD_START, Vocabulary, load_sentencepiece
+
+VOCABULARY_FILE = "sentencepiece.model"
+_STAND_IN = "\x1f"  # for a literal ▁; normalised text never holds it
+
+
+class JointVocabulary(Vocabulary):
+    """`decode(encode(text))` is `normalize(text)`."""
+
+    def __init__(self, serialized: bytes) -> None:
+        self.files = {VOCABULARY_FILE: serialized}
+        self._processor = load_sentencepiece(serialized)
+        self.names = self._processor.id_to_piece(list(range(len(self._processor))))
+        # <0x0A>, for one, would end the line.
+        self.banned = [PAD, UNK, BOS, *self._byte_ids("".join(map(chr, [*range(0x20), 0x7F])))]
+        self.marks = self._byte_ids(MARKS)
+
+    def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
+        # SentencePiece would read a literal ▁ as a space, so it is spelled out in bytes.
+        escaped = [text.replace(WORD_START, _STAND_IN) for text in texts]
+        sentences = list(map(self._processor.encode, escaped))  # a list would start a thread
+        for index, text in enumerate(escaped):
+            if _STAND_IN in text:
+                spelled = {self._byte_ids(_STAND_IN)[0]: self._byte_ids(WORD_START)}
+                sentences[index] = [i for old in sentences[index] for i in spelled.get(old, [old])]
+            if text and text[0] in TAG_MARKS:  # the first word's ▁ follows the mark
+                del sentences[index][0]
+        return sentences
+
+    def decode_as_is(self, ids: Sequence[int]) -> str:
+        return self._processor.decode(list(ids))
+
+    def _byte_ids(self, text: str) -> list[int]:
+        return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]
+
+
+def suitable_size(alphabet_size: int, characters: int) -> int:
+    """5,000 for Multi30k and 32,000 for WMT: each piece must be seen often enough to be learnt."""
+    by_corpus = 2.5 * math.sqrt(characters)
+    return int(round(min(32_000, max(1000, by_corpus, 1.5 * alphabet_size + 500)), -2))
+
+
+def learn_vocabulary(
+    sample: Iterable[str], size: int, threads: int, alphabet_size: int = 0
+) -> Vocabulary:
+    """Byte-pair encoding with `size` pieces, or fewer if the text has no more to merge."""
+    serialized = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(sample),
+            model_writer=serialized,
+            model_type="bpe",
+            vocab_size=size,
+            hard_vocab_limit=False,
+            # The rarest characters of a large alphabet are spelled in bytes, to leave room.
+            character_coverage=1.0 if alphabet_size < size / 4 else 0.9995,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            remove_extra_whitespaces=False,
+            max_sentence_length=1 << 16,
+            pad_id=PAD,
+            unk_id=UNK,
+            bos_id=BOS,
+            eos_id=EOS,
+            num_threads=threads,
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        if needed := re.search(r"required_chars\. \d+ vs (\d+)", str(error)):
+            raise NmtError(
+                f"A vocabulary of {size:,} pieces cannot hold this corpus's alphabet.\n"
+                f"Give --vocab-size {needed[1]} at the least, or leave the option out."
+            ) from None
+        raise NmtError(f"SentencePiece could not learn a vocabulary: {error}") from None
+    return JointVocabulary(serialized.getvalue())

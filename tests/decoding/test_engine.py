@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from nmt_cli.config import DecodeConfig
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.decoding.backends.plain import TorchBackend
+from nmt_cli.translation.translator import Translator
+from tests.support import CPU, best_pieces
+
+ENGLISH, GERMAN = map(list, zip(*generate_pairs(150, seed=9), strict=True))
+
+
+@pytest.mark.parametrize("precision", ["fp32", "auto"])
+def test_a_translation_does_not_depend_on_its_batch_or_the_threads(trained, precision):
+    torch.set_num_threads(2)
+    translate = Translator([trained], CPU, precision).translate
+    together = translate(ENGLISH)
+    assert translate(ENGLISH[:20], batch_size=1) == together[:20]
+    assert translate(ENGLISH[::-3], batch_size=7) == together[::-3]
+
+
+def test_search_never_emits_a_line_break(trained):
+    newline = trained.vocabulary.names.index("<0x0A>")
+    table = trained.weights["embedding.weight"].clone()
+    table[newline] = 3 * table[trained.vocabulary.encode(["Der"])[0][0]]
+    model = replace(trained, weights=trained.weights | {"embedding.weight": table})
+    sources = trained.vocabulary.encode(["The dog sees a ball."])
+    assert newline not in best_pieces(model, sources, DecodeConfig(), "auto")[0].pieces
+
+
+def test_a_batch_that_does_not_fit_in_memory_is_split(translator, monkeypatch):
+    expected, start = translator.translate(ENGLISH[:10]), TorchBackend.start
+
+    def start_if_small(backend, sources, *more):
+        if len(sources) > 3:
+            torch.empty(1 << 60, dtype=torch.int8)
+        return start(backend, sources, *more)
+
+    monkeypatch.setattr(TorchBackend, "start", start_if_small)
+    assert translator.translate(ENGLISH[:10]) == expected

@@ -1,0 +1,92 @@
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmt_cli.text.spans import MARKS, SLOTS, find_spans
+from nmt_cli.translation.glossary import Glossary, Suspect, Term, put_in_terms
+from nmt_cli.translation.translator import Translator
+from tests.support import CPU, STORED
+
+DOG, CAT = "The dog sees a ball.", "A cat finds the book."
+THINGS = [
+    *("{name}", "{{x}}", "${HOME}", "{0}", "%s", "%d", "%1$d", "%(count)s", "%.2f", "&amp;"),
+    *("https://example.org/a_(b)?c=1", "www.example.org", "ada@example.org", "<br/>"),
+    *(
+        "jürgen@example.org",
+        "info@müller.de",
+        "example.com.au",
+        "$name",
+        "`ls -a`",
+        "<code>ls -a <i>x</i></code>",
+    ),
+    *("🐕", "👍🏽", "👩‍👩‍👧", "🇩🇪"),
+]
+
+
+@pytest.fixture(scope="module", params=["taught", "never taught"])
+def any_model(request, trained):
+    experience = replace(trained.experience, carries_spans=request.param == "taught")
+    return Translator([replace(trained, experience=experience)], CPU)
+
+
+WORDS = st.sampled_from(["the dog", "sees", "a ball.", "The cat", "finds", "and", *THINGS])
+MARKUP = st.recursive(
+    st.lists(WORDS, min_size=1, max_size=4).map(" ".join),
+    lambda inner: (
+        st.lists(inner, min_size=2, max_size=3).map(" ".join)
+        | st.tuples(st.sampled_from(["b", "i", 'a href="x y"']), inner).map(
+            lambda each: f"<{each[0]}>{each[1]}</{each[0][0]}>"
+        )
+    ),
+    max_leaves=6,
+)
+
+
+def test_a_glossary_term_takes_the_place_of_the_model_s_word(any_model):
+    plain = any_model.translate([DOG, CAT, DOG.upper()])
+    expected = [text.replace("Hund", "Wauwau").replace("HUND", "WAUWAU") for text in plain]
+    assert expected != plain
+    assert any_model.translate([DOG, CAT, DOG.upper()], glossary={"dog": "Wauwau"}) == expected
+
+
+@given(MARKUP)
+def test_every_matched_term_is_in_the_output(any_model, line):
+    [found] = any_model.translate([line], glossary={"dog": "Wauwau", "a ball": "die Kugel"})
+    assert len(find_spans(found)) == len(find_spans(line))
+    assert found.count("Wauwau") == line.count("dog")
+    assert found.lower().count("die kugel") >= line.count("a ball")
+
+
+def test_a_term_of_two_words_does_not_swallow_the_tag_between_them():
+    opens, closes = MARKS[SLOTS], MARKS[2 * SLOTS]
+    text, term = f"Der {opens}Hund{closes} bellt", Term(0, 3, "kleiner Wauwau")
+    words, suspect = list(re.finditer(r"\w+", text)), Suspect(term, 2, np.array([4.0, 5, 0]))
+    found = put_in_terms(text, words, np.zeros(len(text), bool), [suspect])
+    assert found == f"Der {opens}kleiner Wauwau{closes} bellt"
+
+
+def test_terms_match_whole_words_the_longest_first_and_need_their_capitals():
+    glossary = Glossary({"dog": "1", "hot dog": "2", "Apple": "3", "狗": "4"})
+    found = glossary.find("Dog, dogma, hot dog, apple, Apple, 小狗")
+    assert [term.target for term in found] == ["1", "2", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "expected"),
+    [
+        ("\ufeffEnglish\tGerman\r\n\r\n dog \tWauwau\r\n", 0, "Wauwau"),
+        ("dog\tWauwau\ncat\t\n", 1, "terms, line 2"),
+        ("dog\tWauwau\ndog\tKöter\n", 1, "line 2: 'dog' is already 'Wauwau'"),
+        ("dog Wauwau\n", 1, "Put a tab"),
+    ],
+)
+def test_a_glossary_file(nmt, content, status, expected):
+    Path("terms").write_bytes(content.encode())
+    Path("in").write_text(DOG)
+    found = nmt("translate", STORED / "model", "-i", "in", "--glossary", "terms", status=status)
+    assert expected in (found.err if status else found.out)

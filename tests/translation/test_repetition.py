@@ -1,0 +1,24 @@
+import pytest
+
+from nmt_cli.translation.repetition import without_loops
+
+DOG, CAT = "The dog sees a ball.", "A cat finds the book."
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [
+        ("a dog", "ein Hund" + " sieht den Ball" * 9, "ein Hund sieht den Ball"),
+        ("a dog dog dog dog", "ein Hund Hund Hund Hund", "ein Hund Hund Hund Hund"),
+        ("a million", "1000000", "1000000"),
+    ],
+)
+def test_loops_go_unless_the_source_has_them(trained, source, output, expected):
+    pieces = without_loops(*trained.vocabulary.encode([output, source]), trained.vocabulary)
+    assert trained.vocabulary.decode(pieces) == expected
+
+
+def test_a_translation_at_the_length_limit_is_reported(translator):
+    [short], [whole] = (translator.translate_in_detail([DOG], max_length=n) for n in (3, 30))
+    assert "length limit" in short.warning
+    assert whole.warning is None

@@ -1,0 +1,60 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from nmt_cli.checkpoint.model_folder import Experience
+from nmt_cli.translation.lines import Lines
+
+DOG, CAT = "The dog sees a ball.", "A cat finds the book."
+
+
+def test_blank_stays_blank_and_lines_without_letters_are_copied(translator):
+    lines = ["", " \t", "\u200b", "12:30 ?", "  🐕 {name} %d"]
+    assert translator.translate(lines) == ["", "", "", *lines[3:]]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "({}) {}",
+        "{} [{}]",
+        '"{}" "{}"',
+        "“{} {}”",
+        "b) {}\\n{}",
+        "{}<SCRIPT>if (a < b)\n say('the dog');</script>{}",
+        "{} {}",
+        "\t  {}  {} ",
+        "- {}\t{}",
+        "<p>{}</p><p>{}</p>",
+        "{} 🐕 {}",
+        "{}\n\n{}",
+        "1. {} {}",
+    ],
+)
+def test_sentences_are_translated_one_by_one_and_all_around_them_stays(translator, layout):
+    expected = layout.format(*translator.translate([DOG, CAT], raw=True))
+    assert translator.translate([layout.format(DOG, CAT)]) == [expected]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["The\xa0dog\u200b sees a b\xadall.", "The&nbsp;d&#111;g sees a ball."],
+)
+def test_the_model_sees_the_spelling_that_it_knows(trained, line):
+    assert [source.text for source in Lines(trained).split(line, 0, None).sources] == [DOG]
+
+
+@pytest.mark.parametrize("line", ["the dog sees a ball " * 400, "x" * 3000, "狗，" * 700])
+def test_a_long_sentence_is_cut_and_nothing_is_dropped(trained, line):
+    parts = [source.text for source in Lines(trained).split(line, 0, None).sources]
+    assert "".join(parts).replace(" ", "") == line.replace(" ", "")
+    assert max(map(len, trained.vocabulary.encode(parts))) <= trained.experience.longest_source
+
+
+def test_the_cut_is_at_a_clause_if_there_is_one(trained):
+    lines = Lines(replace(trained, experience=Experience(longest_source=12)))
+    line = "the dog sees a ball, because the cat finds the old book"
+    assert [source.text for source in lines.split(line, 0, None).sources] == re.split(
+        "(?<=,) ", line
+    )

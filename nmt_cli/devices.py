@@ -13,6 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from nmt_cli.errors import NmtError
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+AMPERE = (8, 0)  # the first compute capability with bf16 and flash attention
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def check_precision(name: str, *more: str) -> None:
 def fastest_float(device: torch.device) -> str:
     """The narrowest floating-point type that `device` multiplies in hardware."""
     if device.type == "cuda":
-        return "bf16" if torch.cuda.get_device_capability(device) >= (8, 0) else "fp16"
+        return "bf16" if torch.cuda.get_device_capability(device) >= AMPERE else "fp16"
     instructions = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     return "bf16" if instructions.get("avx512_bf16") or instructions.get("amx_bf16") else "fp32"
 

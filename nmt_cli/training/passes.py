@@ -1,16 +1,14 @@
-"""A batch's way forward and back: through torch, through the CPU kernels, or compiled for CUDA."""
+"""A batch's way forward and back: through torch, or through the CPU kernels."""
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.config import BOS, PAD, ModelConfig
+from nmt_cli.config import BOS, PAD
 from nmt_cli.devices import DTYPES, suitable_attention
-from nmt_cli.errors import NmtError
 from nmt_cli.kernels import Kernels, usable_kernels
 from nmt_cli.kernels.training.attention import packed
 from nmt_cli.kernels.training.leaves import swap_in_kernels
@@ -24,7 +22,7 @@ from nmt_cli.training.loss import Objective, OutputLayer
 _PADDING_WORTH_PACKING = 0.15
 
 
-class _Packed(NamedTuple):
+class Packed(NamedTuple):
     """Sentences back to back."""
 
     pieces: Tensor
@@ -63,7 +61,7 @@ class TorchPass:
     def should_pack(self, target: np.ndarray) -> bool:
         return bool((target == PAD).mean() > _PADDING_WORTH_PACKING)
 
-    def attention(self, asking: _Packed, seen: _Packed, causal: bool) -> Attend:
+    def attention(self, asking: Packed, seen: Packed, causal: bool) -> Attend:
         """For packed tokens, which it pads for this step alone."""
         lengths = seen.starts.diff()[:, None, None]
         visible = torch.arange(seen.longest, device=self.device) < lengths
@@ -92,12 +90,12 @@ class TorchPass:
         to_source = self.attention(targets, sources, False)
         return model.decode(*targets[:2], model.project(memory), to_target, to_source)
 
-    def _pack(self, side: np.ndarray) -> _Packed:
+    def _pack(self, side: np.ndarray) -> Packed:
         real = side != PAD
         sentences, positions = (indices.copy() for indices in real.nonzero())
         starts = np.append(0, real.sum(axis=1).cumsum()).astype(np.int32)
         tensors = map(self._on_device, (side[real], positions, sentences, starts))
-        return _Packed._make([*tensors, side.shape[1]])
+        return Packed._make([*tensors, side.shape[1]])
 
     def _on_device(self, array: np.ndarray) -> Tensor:
         tensor = torch.from_numpy(array)
@@ -106,7 +104,7 @@ class TorchPass:
         return tensor.to(self.device)
 
 
-def _spread(x: Tensor, layout: _Packed) -> Tensor:
+def _spread(x: Tensor, layout: Packed) -> Tensor:
     room = x.new_zeros((len(layout.starts) - 1, layout.longest, *x.shape[1:]))
     return room.index_put_((layout.sentences, layout.positions), x)
 
@@ -122,7 +120,7 @@ class KernelPass(TorchPass):
     def should_pack(self, target: np.ndarray) -> bool:
         return True
 
-    def attention(self, asking: _Packed, seen: _Packed, causal: bool) -> Attend:
+    def attention(self, asking: Packed, seen: Packed, causal: bool) -> Attend:
         return packed(self.products.kernels, asking.starts, seen.starts, causal)
 
     def output_layer(self) -> OutputLayer:
@@ -158,49 +156,9 @@ class _KernelOutputLayer(OutputLayer):
         return self.products.multiply(of_logits, self.back, states.shape[1])
 
 
-class CompiledPass(TorchPass):
-    """Flash attention on packed tokens, which leaves torch.compile one varying size."""
-
-    def __init__(self, model: Transformer, precision: str) -> None:
-        super().__init__(model, precision)
-        for layer in [*model.encoder, *model.decoder]:
-            layer.compile(dynamic=True)
-        self.differentiate = torch.compile(OutputLayer.differentiate, dynamic=True)
-
-    def should_pack(self, target: np.ndarray) -> bool:
-        return True
-
-    def attention(self, asking: _Packed, seen: _Packed, causal: bool) -> Attend:
-        return partial(_varlen, asking, seen, causal)
-
-    def output_layer(self) -> OutputLayer:
-        layer = super().output_layer()
-        layer.differentiate = self.differentiate  # type: ignore[method-assign]
-        return layer
-
-
-def _varlen(
-    asking: _Packed, seen: _Packed, causal: bool, q: Tensor, k: Tensor, v: Tensor
-) -> Tensor:
-    from torch.nn.attention.varlen import varlen_attn
-
-    bounds = asking.starts, seen.starts, asking.longest, seen.longest
-    out = varlen_attn(q, k, v, *bounds, window_size=(-1, 0 if causal else -1))
-    assert isinstance(out, Tensor)
-    return out
-
-
-def check_compilable(config: ModelConfig, device: torch.device, precision: str) -> None:
-    if device.type != "cuda" or precision != "bf16" or config.d_k != config.d_v or config.d_k % 8:
-        raise NmtError("--compile needs CUDA, bf16, and d_k = d_v in multiples of 8.")
-
-
-def fastest_pass(model: Transformer, precision: str, compiled: bool = False) -> TorchPass:
+def fastest_pass(model: Transformer, precision: str) -> TorchPass:
     """Takes `model` over: its leaves may be exchanged."""
     config, device = model.config, model.embedding.weight.device
-    if compiled:
-        check_compilable(config, device, precision)
-        return CompiledPass(model, precision)
     if device.type == "cpu":
         model.swap(nn.Dropout, PooledDropout)
         # The kernels multiply bf16 numbers in pairs.

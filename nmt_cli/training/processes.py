@@ -14,7 +14,7 @@ from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.distributed.ranks import Ranks, heartbeat, join_ranks
-from nmt_cli.training.distributed.supervisor import Seat, supervise
+from nmt_cli.training.distributed.supervisor import RankSpec, supervise
 from nmt_cli.training.loop import train_rank
 from nmt_cli.training.start import TrainRequest, check_settings
 
@@ -46,12 +46,12 @@ def count_processes(request: TrainRequest, device: torch.device) -> int:
     return processes
 
 
-def train_in_seat(
-    request: TrainRequest, seat: Seat, stop: threading.Event, reporter: Reporter
+def train_as_rank(
+    request: TrainRequest, spec: RankSpec, stop: threading.Event, reporter: Reporter
 ) -> None:
-    torch.set_num_threads(seat.threads)
-    device = _device_of(choose_device(request.hardware.device), seat.local_rank)
-    ranks = join_ranks(device, seat.rank, seat.size, seat.rendezvous)
+    torch.set_num_threads(spec.threads)
+    device = _device_of(choose_device(request.hardware.device), spec.local_rank)
+    ranks = join_ranks(device, spec.rank, spec.world_size, spec.rendezvous)
     with heartbeat(reporter):
         train_rank(request, ranks, stop.is_set, reporter)
         ranks.wait_for_all()
@@ -62,8 +62,8 @@ def _train_under_torchrun(request: TrainRequest, stop: threading.Event, reporter
     if request.processes:
         raise NmtError("torchrun sets the number of processes. Leave out --processes.")
     rank, local_rank, size = (int(os.environ[key]) for key in ("RANK", "LOCAL_RANK", "WORLD_SIZE"))
-    seat = Seat(rank, local_rank, size, "env://", torch.get_num_threads())
-    train_in_seat(request, seat, stop, reporter)
+    spec = RankSpec(rank, local_rank, size, "env://", torch.get_num_threads())
+    train_as_rank(request, spec, stop, reporter)
     return rank == 0
 
 

@@ -17,8 +17,8 @@ from nmt_cli.errors import NmtError, require
 from nmt_cli.reporter import Reporter
 from nmt_cli.storage import check_replaceable
 from nmt_cli.training.auto import Choice, auto_choice, resumed_choice
+from nmt_cli.training.compiled import check_compilable
 from nmt_cli.training.distributed.ranks import Ranks
-from nmt_cli.training.passes import check_compilable
 
 # With the model's shape, these give the checkpoint's contents and place in the data their meaning.
 _FIXED_FOR_A_RUN = (

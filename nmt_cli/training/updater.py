@@ -15,6 +15,7 @@ from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.training.compiled import compiled_pass
 from nmt_cli.training.distributed.gradients import Gradients
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.loss import Objective
@@ -41,7 +42,8 @@ class Updater:
         compiled: bool = False,
     ) -> None:
         self.model = model.to(ranks.device)
-        self.run_pass = fastest_pass(self.model, precision, compiled)
+        make_pass = compiled_pass if compiled else fastest_pass
+        self.run_pass = make_pass(self.model, precision)
         self.state, self.config = state, state.recipe.train
         self.precision, self.ranks, self.reporter = precision, ranks, reporter
         self.gradients = Gradients(self.model, ranks)

@@ -15,9 +15,10 @@ from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.training.leaves import _AddDropped
 from nmt_cli.kernels.training.products import Products
 from nmt_cli.model.embedding import Embedding
+from nmt_cli.training.compiled import CompiledPass
 from nmt_cli.training.dropout import drop_words
 from nmt_cli.training.loss import Objective, OutputLayer
-from nmt_cli.training.passes import CompiledPass, KernelPass, TorchPass, _KernelOutputLayer
+from nmt_cli.training.passes import KernelPass, TorchPass, _KernelOutputLayer
 from tests.support import small_model
 
 WAYS = [(k, p) for k in usable_kernels() for p in ["fp32", "bf16"][: 1 + k.has_bf16]]

@@ -28,7 +28,7 @@ class Gradients:
     def __init__(self, model: Transformer, ranks: Ranks) -> None:
         backwards = _in_order_of_use(model)[::-1]
         self.flat = backwards[0].new_zeros(sum(parameter.numel() for parameter in backwards))
-        self._team = ranks
+        self._ranks = ranks
         self._buckets: list[_Bucket] = []
         self._in_flight: list[Callable[[], None]] = []
         self._is_last_pass = False
@@ -65,7 +65,7 @@ class Gradients:
                 self._send(waiting)
 
     def _send(self, bucket: _Bucket) -> None:
-        self._in_flight.append(self._team.start_sum(self.flat[bucket.start : bucket.end]))
+        self._in_flight.append(self._ranks.start_sum(self.flat[bucket.start : bucket.end]))
 
 
 def _in_order_of_use(model: Transformer) -> list[nn.Parameter]:

@@ -26,12 +26,12 @@ _WAIT_FOR_THE_CAUSE = 10  # seconds, after a rank reports that it lost a peer
 
 
 @dataclass(frozen=True)
-class Seat:
-    """A process's place in its ranks."""
+class RankSpec:
+    """What a process needs to know to train as one of several ranks."""
 
     rank: int
     local_rank: int
-    size: int
+    world_size: int
     rendezvous: str
     threads: int
 
@@ -50,7 +50,8 @@ def supervise(
             for rank in range(size):
                 workers.append(worker := _start_worker())
                 threading.Thread(target=_listen, args=(worker, rank, messages), daemon=True).start()
-                _send(worker, pickle.dumps((request, Seat(rank, rank, size, rendezvous, threads))))
+                spec = RankSpec(rank, rank, size, rendezvous, threads)
+                _send(worker, pickle.dumps((request, spec)))
             _relay(messages, workers, stop, reporter)
         finally:
             for worker in workers:

@@ -10,7 +10,7 @@ from typing import IO, Any
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
-from nmt_cli.training.processes import stopping_on_signals, train_in_seat
+from nmt_cli.training.processes import stopping_on_signals, train_as_rank
 
 
 class _PipeReporter(Reporter):
@@ -43,18 +43,18 @@ def _obey_supervisor(stop: threading.Event) -> None:
 def main() -> None:
     reporter = _PipeReporter(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # gloo greets on standard output
-    request, seat = pickle.load(sys.stdin.buffer)
+    request, spec = pickle.load(sys.stdin.buffer)
     keep_freed_memory()
     stop = threading.Event()
     threading.Thread(target=_obey_supervisor, args=(stop,), daemon=True).start()
     failure: Exception | None = None
     with stopping_on_signals(stop):
         try:
-            train_in_seat(request, seat, stop, reporter)
+            train_as_rank(request, spec, stop, reporter)
         except (NmtError, OSError) as error:
             failure = error
         except Exception:
-            failure = RuntimeError(f"in training process {seat.rank}:\n{traceback.format_exc()}")
+            failure = RuntimeError(f"in training process {spec.rank}:\n{traceback.format_exc()}")
         reporter.send("end", failure)
     os._exit(1 if failure else 0)  # an orderly exit could wait for a peer that is gone
 

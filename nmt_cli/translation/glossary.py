@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from nmt_cli.data.formats.tables import read_terms
+from nmt_cli.data.glossary_file import read_glossary
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.lines import WORD_CHARACTER, is_blank, normalize
-from nmt_cli.text.spans import MARK, first_span
+from nmt_cli.text.lines import WORD_CHARACTER, normalize
+from nmt_cli.text.spans import MARK
+from nmt_cli.text.terms import TERM_TOKEN, term_fault
 
-_TOKEN = regex.compile(rf"{WORD_CHARACTER}+|\S")
 _LETTER = regex.compile(r"\w")
-_MAX_TOKENS = 30  # in a term
 _LEAST_BLAME = 0.35  # below it, no word stands for the term, and the model left it out
 _NEIGHBOURS_SHARE = 0.3
 
@@ -38,9 +37,9 @@ class Glossary(Mapping[str, str]):
         self._by_tokens: dict[tuple[str, ...], list[str]] = {}
         self._lengths: dict[str, set[int]] = {}  # of the terms that start with a token
         for source, target in self._terms.items():
-            if fault := _fault(source, target):
+            if fault := term_fault(source, target):
                 raise NmtError(f"The glossary's entry for '{source[:40]}' {fault}")
-            tokens = tuple(_TOKEN.findall(_folded(source)))
+            tokens = tuple(TERM_TOKEN.findall(_folded(source)))
             self._by_tokens.setdefault(tokens, []).append(source)
             self._lengths.setdefault(tokens[0], set()).add(len(tokens))
 
@@ -48,23 +47,7 @@ class Glossary(Mapping[str, str]):
     def read(
         path: Path, languages: Languages, encoding: str = "utf-8", reporter: Reporter = SILENT
     ) -> "Glossary":
-        terms: dict[str, str] = {}
-        for line, *sides in read_terms(path, languages, encoding, reporter):
-            source, target = map(normalize, sides)
-            if fault := _fault(source, target):
-                raise NmtError(f"{path}, line {line:,}: the entry {fault}")
-            if span := first_span(source):
-                reporter.warn(
-                    f"{path}, line {line:,}: '{source}' will not match, as {span} is kept as it is."
-                )
-            if terms.setdefault(source, target) != target:
-                raise NmtError(
-                    f"{path}, line {line:,}: '{source}' is already '{terms[source]}'. "
-                    "Keep one translation for each term."
-                )
-        if not terms:
-            reporter.warn(f"{path} has no terms.")
-        return Glossary(terms)
+        return Glossary(read_glossary(path, languages, encoding, reporter))
 
     def __getitem__(self, source: str) -> str:
         return self._terms[source]
@@ -76,7 +59,7 @@ class Glossary(Mapping[str, str]):
         return len(self._terms)
 
     def find(self, text: str, any_case: bool = False) -> list[Term]:
-        tokens = list(_TOKEN.finditer(text))
+        tokens = list(TERM_TOKEN.finditer(text))
         folded, terms, first = [_folded(token[0]) for token in tokens], [], 0
         while first < len(tokens):
             step = 1
@@ -89,14 +72,6 @@ class Glossary(Mapping[str, str]):
                     break
             first += step
         return terms
-
-
-def _fault(source: str, target: str) -> str | None:
-    if is_blank(source) or is_blank(target):
-        return "lacks a side.\nGive each row a source term and a target term."
-    if len(_TOKEN.findall(source)) > _MAX_TOKENS:
-        return f"has over {_MAX_TOKENS} words.\nA glossary is for terms; train on sentences."
-    return None
 
 
 def _folded(text: str) -> str:

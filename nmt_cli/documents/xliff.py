@@ -1,0 +1,41 @@
+"""The units of an XLIFF file, in versions 1 and 2."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nmt_cli.documents.xml import Element, local_name
+
+
+class XliffUnit(NamedTuple):
+    element: Element  # a <trans-unit> of version 1, or a <segment> of version 2
+    source: Element
+    target: Element | None
+    source_language: str  # empty if the file does not say
+    target_language: str
+    is_translatable: bool
+
+
+def xliff_units(root: Element) -> Iterator[XliffUnit]:
+    """Each source with its target. Suggestions, such as <alt-trans>, are not units."""
+    for file in root.iterfind("{*}file"):
+        source_language = file.get("source-language") or root.get("srcLang", "")
+        target_language = file.get("target-language") or root.get("trgLang", "")
+        for element in file.iter("{*}trans-unit", "{*}segment"):
+            source, target = element.find("{*}source"), element.find("{*}target")
+            if source is not None:
+                yield XliffUnit(
+                    element,
+                    source,
+                    target,
+                    source_language,
+                    target_language,
+                    _is_translatable(element),
+                )
+
+
+def _is_translatable(element: Element) -> bool:
+    """The nearest `translate` attribute decides, from the unit out to its file."""
+    for holder in (element, *element.iterancestors()):
+        if local_name(holder) != "xliff" and holder.get("translate"):
+            return holder.get("translate") != "no"
+    return True

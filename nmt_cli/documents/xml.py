@@ -1,0 +1,62 @@
+"""Parsing XML safely: no entity is expanded, and nothing is fetched.
+
+XML names its own encoding, so `--encoding` has no say here.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from nmt_cli.documents.opening import open_bytes
+from nmt_cli.errors import NmtError
+
+Element = Any  # lxml has no types of its own
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_GUARDS = {"resolve_entities": False, "load_dtd": False, "no_network": True}
+
+
+def parse_xml(path: Path) -> Element:
+    """The root of the whole file, with the comments and CDATA that writing it back needs."""
+    from lxml import etree
+
+    with _open_xml(path) as file:
+        return etree.parse(file, etree.XMLParser(strip_cdata=False, **_GUARDS)).getroot()
+
+
+def stream_elements(path: Path, *names: str) -> Iterator[Element]:
+    """Each element with one of these names, in any namespace. It is freed when the next is read."""
+    from lxml import etree
+
+    tags = [f"{{*}}{name}" for name in names]
+    with _open_xml(path) as file:
+        for _, element in etree.iterparse(file, tag=tags, **_GUARDS):
+            yield element
+            element.clear()
+            while element.getparent() is not None and element.getprevious() is not None:
+                del element.getparent()[0]
+
+
+def root_name(path: Path) -> str:
+    """The name of the outermost element, which says what kind of XML this is."""
+    from lxml import etree
+
+    with _open_xml(path) as file:
+        _, root = next(etree.iterparse(file, events=["start"], **_GUARDS))
+        return local_name(root)
+
+
+def local_name(element: Element) -> str:
+    """The name without its namespace. Comments, instructions and entities have none."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+@contextmanager
+def _open_xml(path: Path) -> Iterator[IO[bytes]]:
+    from lxml import etree
+
+    try:
+        with open_bytes(path) as file:
+            yield file
+    except etree.XMLSyntaxError as error:
+        raise NmtError(f"{path} is not well-formed XML: {error.msg}.\nExport it again.") from None

@@ -116,6 +116,7 @@ def score(
 ) -> list[dict[str, Any]]:
     """As `nmt score --json`, on lists of lines: one output, or several by name."""
     from nmt_cli.scoring import metrics as scoring
+    from nmt_cli.scoring.texts import Text
 
     named = outputs if isinstance(outputs, Mapping) else {"output": outputs}
     if not named or not references:
@@ -125,8 +126,8 @@ def score(
     ):
         raise NmtError("Give each reference as an argument of its own: score(output, *references).")
     return scoring.score(
-        [scoring.Text(name, checked_lines(lines)) for name, lines in named.items()],
-        [scoring.Text(f"reference {n}", checked_lines(r)) for n, r in enumerate(references, 1)],
+        [Text(name, checked_lines(lines)) for name, lines in named.items()],
+        [Text(f"reference {n}", checked_lines(r)) for n, r in enumerate(references, 1)],
         _languages(languages).target if languages else None,
         lowercase,
         [metrics] if isinstance(metrics, str) else metrics,

@@ -17,7 +17,8 @@ from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
 from nmt_cli.reporter import SILENT, Reporter
-from nmt_cli.scoring.metrics import Text, score
+from nmt_cli.scoring.metrics import score
+from nmt_cli.scoring.texts import Text
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks

@@ -58,11 +58,13 @@ def score(
 
     from nmt_cli.scoring import comparison
     from nmt_cli.scoring import metrics as scoring
+    from nmt_cli.scoring.named_sets import named_test_set
+    from nmt_cli.scoring.texts import read_text
 
-    texts = [scoring.Text.read(path, given["encoding"]) for path in outputs]
-    wanted = [scoring.Text.read(path, given["encoding"]) for path in references]
+    texts = [read_text(path, given["encoding"]) for path in outputs]
+    wanted = [read_text(path, given["encoding"]) for path in references]
     if test_set and languages:
-        wanted = scoring.named_test_set(test_set, languages)
+        wanted = named_test_set(test_set, languages)
     arguments = texts, wanted, languages.target if languages else None, given["lowercase"]
     results = scoring.score(*arguments, given["metrics"], ConsoleReporter())
     if given["details"]:

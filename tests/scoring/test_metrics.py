@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,8 @@ from sacrebleu.dataset import DATASETS
 
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.errors import NmtError
-from nmt_cli.scoring.metrics import Text, score
+from nmt_cli.scoring.metrics import score
+from nmt_cli.scoring.texts import Text, read_text
 from nmt_cli.text.lines import write_lines
 from tests.support import Notes
 
@@ -62,6 +64,35 @@ def test_warns_of_tokenised_text_only():
     score([Text("plain", OUTPUT), Text("split", tokenized)], [Text("ref", FIRST)], reporter=notes)
     assert notes.text.startswith("split looks tokenised")
     assert notes.text.count("\n") == 1
+
+
+def test_blank_references_are_counted_in_a_warning():
+    notes = Notes()
+    score([Text("out", OUTPUT)], [Text("ref", ["", " ", *FIRST[2:]])], reporter=notes)
+    assert notes.text.startswith("ref is blank in 2 of its 60 lines")
+
+
+def test_every_metric_of_a_file_equals_sacrebleu_s(tmp_path):
+    output = ["", "a\rb\u2028c", *FIRST[2:20], *OUTPUT[20:]]
+    write_lines(tmp_path / "out", output)
+    references = [Text("a", FIRST), Text("b", ["", *SECOND[1:]])]
+    [ours] = score([read_text(tmp_path / "out")], references, more_metrics=["ter", "chrf++"])
+    theirs = {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}
+    for name, metric in (theirs | {"chrfpp": sacrebleu.CHRF(word_order=2)}).items():
+        assert ours[name] == metric.corpus_score(output, [r.lines for r in references]).score
+        assert ours[f"{name}_signature"] == str(metric.get_signature())
+
+
+def test_memory_does_not_grow_with_the_lines(tmp_path):
+    def peak(repeats):
+        write_lines(tmp_path / "text", FIRST * repeats)
+        tracemalloc.start()
+        score([read_text(tmp_path / "text")], [read_text(tmp_path / "text")])
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    assert peak(1) > peak(6) / 2
 
 
 def test_significance_and_further_metrics_equal_the_sacrebleu_command_s(nmt):

@@ -68,9 +68,17 @@ class ModelConfig(_Table):
     d_v: int = _between(0, 0, 16_384)
     dropout: float = _between(0.1, 0, 0.9)
     norm: Literal["post", "pre"] = "post"
-    activation: Literal["relu", "gelu", "swish"] = "relu"
-    positions: Literal["sinusoidal", "learned"] = "sinusoidal"
-    biases: Literal["feed_forward", "all"] = "feed_forward"  # all: attention and logits too
+    activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
+    positions: Literal["sinusoidal", "learned", "per_stack", "relative"] = "sinusoidal"
+    biases: Literal["none", "feed_forward", "all"] = "feed_forward"  # all: attention and logits too
+    # The rest is for the published families of models. The defaults are the paper's.
+    norm_type: Literal["layer", "rms"] = "layer"
+    norm_epsilon: float = _between(1e-5, 1e-30, 1)
+    embedding_norm: Literal["none", "layer"] = "none"
+    feed_forward: Literal["plain", "gated"] = "plain"
+    output: Literal["tied", "untied"] = "tied"  # tied: the embeddings are the output matrix
+    relative_buckets: int = _between(32, 4, MAX_POSITIONS)
+    relative_distance: int = _between(128, 3, 65_536)  # from here on, all share the last bucket
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -79,6 +87,8 @@ class ModelConfig(_Table):
                 f"model.heads ({self.heads}) does not divide model.d_model ({self.d_model}).\n"
                 "Change one of them, or set model.d_k and model.d_v."
             )
+        if self.relative_distance <= self.relative_buckets // 2:
+            raise NmtError("model.relative_distance must be above half of model.relative_buckets.")
         for key in ("d_k", "d_v"):
             object.__setattr__(self, key, getattr(self, key) or self.d_model // self.heads)
 

@@ -1,16 +1,24 @@
 """Section 3.2: attention."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from nmt_cli.config import ModelConfig
+from nmt_cli.model.variants import relative_mask
 
-# softmax(QKᵀ / √d_k) V for each head, on tensors of [..., heads, d]. Only this callable knows how
-# the leading axes are laid out and which keys a query may see; all else works token by token.
-Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+class Attend(Protocol):
+    """softmax(QKᵀ / √d_k) V for each head, on tensors of [..., heads, d].
+
+    Only this callable knows how the leading axes are laid out and which keys a query may see; all
+    else works token by token. A model with relative positions also passes `by_distance`.
+    """
+
+    def __call__(
+        self, queries: Tensor, keys: Tensor, values: Tensor, /, by_distance: Tensor | None = None
+    ) -> Tensor: ...
 
 
 class KeysValues(NamedTuple):
@@ -18,15 +26,21 @@ class KeysValues(NamedTuple):
     values: Tensor  # [..., heads, d_v]
 
 
-def padded(visible: Tensor | None = None, causal: bool = False) -> Attend:
+def padded(
+    visible: Tensor | None = None, causal: bool = False, distances: Tensor | None = None
+) -> Attend:
     """3.2.1, on [sentences, positions, heads, d].
 
     `visible` is [sentences, queries or 1, keys]; `causal` hides later positions instead.
+    `distances` is for keys that do not lie in the order of their positions: see `relative_mask`.
     """
     mask = None if visible is None else visible.unsqueeze(1)
 
-    def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        q, k, v = (x.transpose(1, 2) for x in (queries, keys, values))
+    def attend(q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None = None) -> Tensor:
+        q, k, v = (x.transpose(1, 2) for x in (q, k, v))
+        if by_distance is not None:
+            bias = relative_mask(by_distance, k.shape[2], mask, causal, distances).to(q.dtype)
+            return scaled_dot_product_attention(q, k, v, bias).transpose(1, 2)
         return scaled_dot_product_attention(q, k, v, mask, is_causal=causal).transpose(1, 2)
 
     return attend

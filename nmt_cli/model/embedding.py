@@ -10,24 +10,31 @@ from nmt_cli.config import MAX_POSITIONS, ModelConfig
 
 
 class Embedding(nn.Module):
-    """`weight` embeds the source and the target, and is also the pre-softmax projection."""
+    """`weight` embeds the source and the target, and in the paper is the output matrix too."""
 
-    positions: Tensor
+    positions: Tensor | None
 
     def __init__(self, config: ModelConfig, vocab_size: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(vocab_size, config.d_model))
+        untied = config.output == "untied"
+        self.output_weight = nn.Parameter(torch.empty_like(self.weight)) if untied else None
         self.output_bias = nn.Parameter(torch.zeros(vocab_size)) if config.biases == "all" else None
         self.scale = math.sqrt(config.d_model)
-        self.dropout = nn.Dropout(config.dropout)
         if config.positions == "learned":
             self.positions = nn.Parameter(torch.empty(MAX_POSITIONS, config.d_model))
         else:
-            self.register_buffer("positions", sinusoids(config.d_model), persistent=False)
+            table = sinusoids(config.d_model) if config.positions == "sinusoidal" else None
+            self.register_buffer("positions", table, persistent=False)
+
+    @property
+    def output(self) -> Tensor:
+        """The pre-softmax projection."""
+        return self.weight if self.output_weight is None else self.output_weight
 
     def forward(self, pieces: Tensor, positions: Tensor) -> Tensor:
         x = embedding(pieces, self.weight) * self.scale
-        return self.dropout(x + embedding(positions, self.positions))
+        return x if self.positions is None else x + embedding(positions, self.positions)
 
 
 def sinusoids(d_model: int) -> Tensor:

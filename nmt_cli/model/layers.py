@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from nmt_cli.config import ModelConfig
 from nmt_cli.model.attention import Attend, KeysValues, SelfAttention, SourceAttention
-
-ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}
+from nmt_cli.model.variants import make_activation, make_norm
 
 SubLayer = TypeVar("SubLayer", bound=nn.Module)
 
@@ -45,7 +44,7 @@ class Residual(nn.Module, Generic[SubLayer]):
         super().__init__()
         self.sublayer = sublayer
         self.dropout = nn.Dropout(config.dropout)
-        self.norm = nn.LayerNorm(config.d_model)
+        self.norm = make_norm(config)
         self.pre_norm = config.norm == "pre"
 
     def forward(self, x: Tensor, *context: Any) -> Tensor:
@@ -59,9 +58,10 @@ class FeedForward(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.w_1 = nn.Linear(config.d_model, config.d_ff)
-        self.activation = ACTIVATIONS[config.activation]()
-        self.w_2 = nn.Linear(config.d_ff, config.d_model)
+        parts, bias = 2 if config.feed_forward == "gated" else 1, config.biases != "none"
+        self.w_1 = nn.Linear(config.d_model, parts * config.d_ff, bias)
+        self.activation = make_activation(config)
+        self.w_2 = nn.Linear(config.d_ff, config.d_model, bias)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.w_2(self.activation(self.w_1(x)))

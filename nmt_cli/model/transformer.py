@@ -10,17 +10,21 @@ from nmt_cli.config import PAD, ModelConfig
 from nmt_cli.model.attention import Attend, KeysValues, padded
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.model.layers import DecoderLayer, EncoderLayer
+from nmt_cli.model.variants import StackInput, make_norm
 
 
 class Transformer(nn.Module):
-    """Ends at hidden states: the logits are their product with `embedding.weight`."""
+    """Ends at hidden states: the logits are their product with `embedding.output`."""
 
     def __init__(self, config: ModelConfig, vocab_size: int) -> None:
         super().__init__()
         self.config = config
         self.embedding = Embedding(config, vocab_size)
+        self.dropout = nn.Dropout(config.dropout)
+        self.encoder_input = StackInput(config, causal=False)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.encoder_norm = _final_norm(config)
+        self.decoder_input = StackInput(config, causal=True)
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
         self.decoder_norm = _final_norm(config)
 
@@ -32,7 +36,8 @@ class Transformer(nn.Module):
         return self.decode(target, positions_of(target), self.project(memory), to_target, to_source)
 
     def encode(self, source: Tensor, positions: Tensor, to_source: Attend) -> Tensor:
-        x = self.embedding(source, positions)
+        x = self.dropout(self.encoder_input(self.embedding(source, positions), positions))
+        (to_source,) = self.encoder_input.relate([to_source])
         for layer in self.encoder:
             x = layer(x, to_source)
         return self.encoder_norm(x)
@@ -51,7 +56,8 @@ class Transformer(nn.Module):
         to_source: Attend,
     ) -> Tensor:
         """`to_target` has an entry for each layer, since each may hold a cache of its own."""
-        x = self.embedding(target, positions)
+        x = self.dropout(self.decoder_input(self.embedding(target, positions), positions))
+        to_target = self.decoder_input.relate(to_target)
         for layer, keys_values, attend in zip(self.decoder, source, to_target, strict=True):
             x = layer(x, keys_values, attend, to_source)
         return self.decoder_norm(x)
@@ -62,7 +68,8 @@ class Transformer(nn.Module):
                 nn.init.xavier_uniform_(module.weight)
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
-        for table in self.embedding.parameters():
+        inputs = nn.ModuleList([self.embedding, self.encoder_input, self.decoder_input])
+        for table in inputs.parameters():
             if table.dim() == 2:
                 nn.init.normal_(table, std=self.config.d_model**-0.5)
         return self
@@ -88,4 +95,4 @@ def positions_of(sentences: Tensor) -> Tensor:
 
 
 def _final_norm(config: ModelConfig) -> nn.Module:
-    return nn.LayerNorm(config.d_model) if config.norm == "pre" else nn.Identity()
+    return make_norm(config) if config.norm == "pre" else nn.Identity()

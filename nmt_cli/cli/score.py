@@ -59,10 +59,11 @@ def score(
     from nmt_cli.scoring import comparison
     from nmt_cli.scoring import metrics as scoring
     from nmt_cli.scoring.named_sets import named_test_set
-    from nmt_cli.scoring.texts import read_text
+    from nmt_cli.scoring.texts import read_outputs, read_references
 
-    texts = [read_text(path, given["encoding"]) for path in outputs]
-    wanted = [read_text(path, given["encoding"]) for path in references]
+    how = given["encoding"], languages.target if languages else None
+    texts = [text for path in outputs for text in read_outputs(path, *how)]
+    wanted = [text for path in references for text in read_references(path, *how)]
     if test_set and languages:
         wanted = named_test_set(test_set, languages)
     arguments = texts, wanted, languages.target if languages else None, given["lowercase"]

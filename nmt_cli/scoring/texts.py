@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
+from nmt_cli.data.formats.wmt import is_wmt, wmt_outputs, wmt_references
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
 from nmt_cli.text.lines import is_blank, name_of, read_lines
@@ -29,6 +30,27 @@ class Text:
 
 def read_text(path: Path, encoding: str = "utf-8") -> Text:
     return Text(name_of(path), _LinesOnDisk(read_lines(path, encoding)))
+
+
+def read_outputs(path: Path, encoding: str, language: str | None) -> list[Text]:
+    """Reads a file of plain lines, or each system's output in one of WMT's files."""
+    if is_wmt(path):
+        return _named_in(path, wmt_outputs(path, encoding, language))
+    return [read_text(path, encoding)]
+
+
+def read_references(path: Path, encoding: str, language: str | None) -> list[Text]:
+    """Reads a file of plain lines, or each translator's reference in one of WMT's files."""
+    if is_wmt(path):
+        return _named_in(path, wmt_references(path, encoding, language))
+    return [read_text(path, encoding)]
+
+
+def _named_in(path: Path, versions: dict[str, list[str]]) -> list[Text]:
+    return [
+        Text(f"{path} ({name})" if len(versions) > 1 else str(path), lines)
+        for name, lines in versions.items()
+    ]
 
 
 class _LinesOnDisk:

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
@@ -97,17 +98,38 @@ def no_gradients():
         yield
 
 
-@pytest.fixture
-def page():
-    """A real browser's tab. A script's error fails the test."""
+def find_browser():
+    return shutil.which("chromium") or shutil.which("google-chrome")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-browser", action="store_true", help="fail without a browser")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-browser") and not (find_browser() and find_spec("playwright")):
+        raise pytest.UsageError("The browser tests need playwright, and chromium on the PATH.")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One for each file of tests: while Playwright runs, no other test can start an event loop."""
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+    if not (program := find_browser()):
         pytest.skip("needs chromium on the PATH")
+    playwright.expect.set_options(timeout=30_000)  # The machine may be busy.
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=quiet)
-        tab, errors = browser.new_page(), []
-        tab.on("pageerror", errors.append)
-        yield tab
-        browser.close()
+        launched = driver.chromium.launch(executable_path=program, args=quiet)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A real browser's tab, with storage of its own. A script's error fails the test."""
+    tab, errors = browser.new_page(), []
+    tab.on("pageerror", lambda error: errors.append(error))
+    yield tab
+    tab.close()
     assert errors == []

@@ -5,7 +5,6 @@ import hmac
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from importlib import resources
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,29 +12,26 @@ from starlette.applications import Starlette
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Message
 
 from nmt_cli.errors import NmtError
 from nmt_cli.server.batcher import Batcher, BusyError
+from nmt_cli.server.page import page_routes
 from nmt_cli.text.languages import english_name, standard_code
 from nmt_cli.text.lines import checked_lines
 from nmt_cli.translation.translator import Translator
 
 MAX_BODY_BYTES = 1_000_000
 _MAX_ALTERNATIVES = 9
-_PAGE_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
-    "connect-src 'self'; img-src data:"
-)
 
 
 def make_app(translators: Sequence[Translator], api_key: str | None = None) -> Starlette:
     service = _Service(translators, api_key)
     return Starlette(
         routes=[
-            Route("/", service.page),
+            *page_routes(),
             Route("/health", service.health),
             Route("/languages", service.languages, methods=["GET", "POST"]),
             Route("/translate", service.translate, methods=["POST"]),
@@ -50,16 +46,12 @@ def make_app(translators: Sequence[Translator], api_key: str | None = None) -> S
 class _Service:
     def __init__(self, translators: Sequence[Translator], api_key: str | None) -> None:
         self.translators, self.api_key, self.batcher = translators, api_key, Batcher()
-        self.html = (resources.files(__package__) / "page.html").read_text(encoding="utf-8")
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
         task = asyncio.create_task(self.batcher.run())
         yield
         task.cancel()
-
-    async def page(self, _: Request) -> Response:
-        return HTMLResponse(self.html, headers={"Content-Security-Policy": _PAGE_POLICY})
 
     async def health(self, _: Request) -> Response:
         return JSONResponse({"status": "ok"})

@@ -9,11 +9,13 @@ from pathlib import Path
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.record import ModelRecord
 from nmt_cli.config import DecodeConfig, ModelConfig
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.model import Transformer
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import read_lines
+from nmt_cli.vocabulary.directions import Directions
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.joint import learn_vocabulary
 
@@ -39,9 +41,9 @@ def base_model(folder: Path, corpus: str | None) -> Model:
         torch.manual_seed(0)
         weights = Transformer(ModelConfig(), len(vocabulary)).initialize().state_dict()
         folder.mkdir(parents=True, exist_ok=True)
-        Model(Languages("en", "de"), ModelConfig(), DecodeConfig(), vocabulary, weights).save(
-            folder
-        )
+        directions = Directions.only(Languages("en", "de"))
+        record = ModelRecord(ModelConfig(), DecodeConfig(), vocabulary.record, directions)
+        Model(record, vocabulary, weights).save(folder)
     return Model.load(folder)
 
 

@@ -124,7 +124,9 @@ if __name__ == "__main__":
     bench = Bench(given)
     bench.plain()
     bench.spans("taught", bench.translator)
-    untaught = replace(bench.model, experience=replace(bench.model.experience, carries_spans=False))
+    untaught = bench.model.with_record(
+        limits=replace(bench.model.limits, copies_placeholders=False)
+    )
     bench.spans("by attention alone", Translator([untaught], torch.device("cpu")))
     bench.glossary()
     bench.alignments()

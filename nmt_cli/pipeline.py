@@ -101,7 +101,7 @@ def _final_model(
             decode = earlier.decode
     # The search can change without training, so the checkpoints' settings may be out of date.
     decode = replace(decode, **search)
-    candidates = {name: replace(model, decode=decode) for name, model in candidates.items()}
+    candidates = {name: model.with_record(decode=decode) for name, model in candidates.items()}
     if len(candidates) == 1:
         return candidates.popitem()[1]
     validator = Validator(dataset, Ranks(device), SILENT)

@@ -5,21 +5,23 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import EOS, ModelConfig
+from nmt_cli.config import ModelConfig
 from nmt_cli.decoding.backends.choice import make_backend
-from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.devices import Hardware
 from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.start import TrainRequest
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 
+PAD, UNK, BOS, EOS = astuple(OWN_SPECIAL_IDS)
 ROOT = Path(__file__).parent.parent
 STORED = ROOT / "tests" / "stored" / "version-1"
 CPU = torch.device("cpu")
@@ -70,7 +72,7 @@ def saved_random_model(like, **settings):
     transformer = small_model(len(like.vocabulary), **settings)
     # With large embeddings, a random model only repeats its input.
     weights = transformer.state_dict() | {"embedding.weight": transformer.embedding.weight.data / 4}
-    model = replace(like, config=transformer.config, weights=weights)
+    model = replace(like, weights=weights).with_record(model=transformer.config)
     Path("model").mkdir()
     model.save(Path("model"))
     return model
@@ -78,7 +80,7 @@ def saved_random_model(like, **settings):
 
 def best_pieces(model, sources, config, precision="fp32"):
     engine = Engine(make_backend(model, CPU, precision, False, SILENT), model.vocabulary, CPU)
-    return [hypotheses[0] for hypotheses in engine.search(sources, Search(config))]
+    return [hypotheses[0] for hypotheses in engine.search(sources, SearchSettings(config))]
 
 
 def random_sources(random, lengths, vocab_size=30):

@@ -11,7 +11,7 @@ from nmt_cli.data.batching import Place, UpdateShape
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, digests_of, new_folder, reading
 
-CHECKPOINT_FORMAT = Format("nmt checkpoint", 1, "training.json")
+CHECKPOINT_FORMAT = Format("nmt checkpoint", 2, "training.json")
 OPTIMIZER_FILE = "optimizer.safetensors"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import BOS, ModelConfig
+from nmt_cli.config import ModelConfig
 from nmt_cli.errors import NmtError, require
 
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "swish": "SWISH"}
@@ -46,7 +46,7 @@ def export_ctranslate2(model: Model, folder: Path) -> None:
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
     spec.config.add_source_eos = True
-    spec.config.bos_token = spec.config.decoder_start_token = pieces[BOS]
+    spec.config.bos_token = spec.config.decoder_start_token = pieces[model.vocabulary.special.start]
     spec.validate()
     spec.optimize()
     spec.save(str(folder))

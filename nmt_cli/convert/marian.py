@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Experience, Model, read_tensors
-from nmt_cli.config import BOS, MAX_PIECES, MAX_POSITIONS, PAD, DecodeConfig, ModelConfig
+from nmt_cli.checkpoint.model_folder import Model, read_tensors
+from nmt_cli.checkpoint.record import MODEL_FORMAT, InputLimits, ModelRecord
+from nmt_cli.config import MAX_PIECES, MAX_POSITIONS, DecodeConfig, ModelConfig
 from nmt_cli.convert.marian_layout import (
     TABLES,
     WEIGHT_FILES,
@@ -23,8 +24,10 @@ from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import reading
 from nmt_cli.text.languages import Languages, standard_code
+from nmt_cli.vocabulary.interface import VocabularyRecord
 from nmt_cli.vocabulary.loader import load_vocabulary
-from nmt_cli.vocabulary.marian import MARIAN_FILES, MarianVocabulary
+from nmt_cli.vocabulary.marian import MARIAN_FILES, MarianVocabulary, marian_directions
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 
 _ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
 _NEVER = -1e4  # the logit of our start piece, which Marian lacks; it fits in fp16
@@ -67,19 +70,21 @@ def import_marian(
     config, settings = read_marian_config(folder, name)
     if not (folder / MARIAN_FILES[0]).exists():
         raise NmtError(f"{name} lacks its tokenizer's files: {', '.join(MARIAN_FILES)}.")
-    vocabulary = load_vocabulary(folder)
+    vocabulary = load_vocabulary(folder, VocabularyRecord("marian", OWN_SPECIAL_IDS))
     assert isinstance(vocabulary, MarianVocabulary)
     languages = languages or _languages(folder, name)
     path, theirs = _read_weights(folder, name)
     with reading(path, IndexError, RuntimeError):
         rows, start = list(vocabulary.marian_ids), settings.get("decoder_start_token_id")
-        rows[BOS] = rows[PAD] if start is None else start
+        rows[OWN_SPECIAL_IDS.start] = rows[OWN_SPECIAL_IDS.pad] if start is None else start
         table = _table(theirs, settings.get("tie_word_embeddings", True), reporter)
         weights = _our_weights(theirs, table, config, rows, settings.get("scale_embedding", False))
         Transformer.from_weights(config, weights)
     longest = min(MAX_PIECES, settings.get("max_position_embeddings", MAX_POSITIONS) - 1)
     decode = DecodeConfig(alpha=1.0, length_penalty="power")  # as Transformers searches
-    return Model(languages, config, decode, vocabulary, weights, Experience(longest))
+    directions = marian_directions(languages, vocabulary)
+    record = ModelRecord(config, decode, vocabulary.record, directions, InputLimits(longest))
+    return Model(record, vocabulary, weights)
 
 
 def _table(theirs: dict[str, Tensor], is_tied: bool, reporter: Reporter) -> Tensor:
@@ -99,7 +104,7 @@ def _our_weights(
 ) -> dict[str, Tensor]:
     order = evens_then_odds(config.d_model).argsort()
     bias = theirs.get("final_logits_bias", torch.zeros(len(table))).flatten()[rows]
-    bias[BOS] = _NEVER
+    bias[OWN_SPECIAL_IDS.start] = _NEVER
     ours = {"embedding.weight": table[rows][:, order], "embedding.output_bias": bias}
     for name, parts, axis in parts_of(config):
         weight, bias = (

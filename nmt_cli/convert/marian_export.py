@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import BOS, EOS, MAX_POSITIONS, PAD, ModelConfig
+from nmt_cli.config import MAX_POSITIONS, ModelConfig
 from nmt_cli.convert.marian_layout import (
     TABLES,
     WEIGHT_FILES,
@@ -38,8 +38,13 @@ def export_marian(model: Model, folder: Path) -> None:
     (folder / WEIGHT_FILES[0]).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
     for file in MARIAN_FILES[:2]:
         (folder / file).write_bytes(vocabulary.files.get(file) or vocabulary.files[VOCABULARY_FILE])
-    ids = {"pad_token_id": PAD, "eos_token_id": EOS, "decoder_start_token_id": BOS}
-    ids |= {"bos_token_id": BOS, "forced_eos_token_id": EOS}
+    ids = {
+        "pad_token_id": vocabulary.special.pad,
+        "bos_token_id": vocabulary.special.start,
+        "decoder_start_token_id": vocabulary.special.start,
+        "eos_token_id": vocabulary.special.end,
+        "forced_eos_token_id": vocabulary.special.end,
+    }
     is_power = model.decode.length_penalty == "power"
     files = {
         "vocab.json": {name: index for index, name in enumerate(vocabulary.names)},

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from nmt_cli.config import EOS, PAD
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, reading
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import read_lines
-from nmt_cli.vocabulary.loader import load_vocabulary
+from nmt_cli.typed_json import from_json
+from nmt_cli.vocabulary.interface import VocabularyRecord
+from nmt_cli.vocabulary.loader import load_vocabulary, version_1_vocabulary
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
-DATA_FORMAT = Format("nmt data", 1, "data.json")
+DATA_FORMAT = Format("nmt data", 2, "data.json")
 IDS_FILE, LENGTHS_FILE = "train.ids", "train.lengths"
 LESSONS_FILE = "train.lessons"
 LESSON_TYPE = np.dtype([("pair", "<u4"), ("invented", "?")])
@@ -33,29 +35,33 @@ def id_type(vocab_size: int) -> np.dtype:
 
 @dataclass(frozen=True)
 class EncodedPairs:
-    """Each pair's source and then its target, back to back; every sentence ends in EOS."""
+    """Each pair's source and then its target, back to back; each closes with the end piece."""
 
     ids: np.ndarray
     lengths: np.ndarray  # [pairs, 2]
+    special: SpecialIds
 
     @staticmethod
-    def of(pairs: Sequence[tuple[list[int], list[int]]], vocab_size: int) -> "EncodedPairs":
+    def of(
+        pairs: Sequence[tuple[list[int], list[int]]],
+        vocab_size: int,
+        special: SpecialIds = OWN_SPECIAL_IDS,
+    ) -> "EncodedPairs":
         sentences = list(chain.from_iterable(pairs))
         ids = np.fromiter(chain.from_iterable(sentences), id_type(vocab_size))
-        return EncodedPairs.ended(ids, np.fromiter(map(len, sentences), np.int64))
+        return EncodedPairs.ended(ids, np.fromiter(map(len, sentences), np.int64), special)
 
     @staticmethod
-    def ended(ids: np.ndarray, lengths: np.ndarray) -> "EncodedPairs":
-        """From sentences that lack their EOS."""
-        ended = np.insert(ids, lengths.cumsum(), EOS)
+    def ended(ids: np.ndarray, lengths: np.ndarray, special: SpecialIds) -> "EncodedPairs":
+        """From sentences that lack their end piece."""
+        ended = np.insert(ids, lengths.cumsum(), special.end)
         fits_type = lengths.max(initial=0) < np.iinfo(LENGTH_TYPE).max
-        return EncodedPairs(
-            ended, (lengths + 1).astype(LENGTH_TYPE if fits_type else int).reshape(-1, 2)
-        )
+        with_end = (lengths + 1).astype(LENGTH_TYPE if fits_type else int)
+        return EncodedPairs(ended, with_end.reshape(-1, 2), special)
 
     def only(self, mask: np.ndarray) -> "EncodedPairs":
         ids = self.ids[mask.repeat(self.lengths.sum(axis=1, dtype=np.int64))]
-        return EncodedPairs(ids, self.lengths[mask].astype(LENGTH_TYPE))
+        return EncodedPairs(ids, self.lengths[mask].astype(LENGTH_TYPE), self.special)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -74,7 +80,7 @@ class EncodedPairs:
     def _gather(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         steps = np.arange(lengths.max())
         ids = self.ids.take(starts[:, None] + steps, mode="clip").astype(np.int64)
-        return np.where(steps < lengths[:, None], ids, PAD)
+        return np.where(steps < lengths[:, None], ids, self.special.pad)
 
 
 class Dataset:
@@ -90,21 +96,24 @@ class Dataset:
         self.folder = folder
         header = DATA_FORMAT.read(folder)
         with reading(folder / DATA_FORMAT.header):
-            self.languages = Languages(*header["languages"])
+            self.languages = from_json(Languages, header["languages"], "languages")
+            header.setdefault("vocabulary", version_1_vocabulary(folder))
+            vocabulary = from_json(VocabularyRecord, header["vocabulary"], "vocabulary")
             self.summary = dict(header["summary"])
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])
             self.train_digest = self.digests[IDS_FILE]
             self.valid_digest = " ".join(self.digests[f"valid.{side}"] for side in self.languages)
-        self.vocabulary = load_vocabulary(folder)
+        self.vocabulary = load_vocabulary(folder, vocabulary)
 
     def describe(self) -> str:
         summary = self.summary
         dropped = [f"{count:,} {reason}" for reason, count in summary["dropped"].items() if count]
+        kept = f"Read {summary['read']:,} pairs and kept {summary['kept']:,}"
+        if dropped:
+            kept += f"; dropped {', '.join(dropped)} (see {self.folder / DROPPED_FILE})"
         return (
-            f"Read {summary['read']:,} pairs and kept {summary['kept']:,}"
-            + (f"; dropped {', '.join(dropped)} (see {self.folder / DROPPED_FILE})" * bool(dropped))
-            + f".\nTraining {summary['train']:,}, validation {summary['valid']:,}, "
+            f"{kept}.\nTraining {summary['train']:,}, validation {summary['valid']:,}, "
             f"test {summary['test']:,}; vocabulary of {summary['vocab_size']:,} pieces."
         )
 
@@ -124,9 +133,8 @@ class Dataset:
 
     @cached_property
     def train(self) -> EncodedPairs:
-        return EncodedPairs(
-            self.with_lessons.ids, self.with_lessons.lengths[: self.summary["train"]]
-        )
+        pairs = self.with_lessons
+        return replace(pairs, lengths=pairs.lengths[: self.summary["train"]])
 
     @cached_property
     def lessons(self) -> np.ndarray:
@@ -138,7 +146,7 @@ class Dataset:
         self.verify()
         ids = np.memmap(self.folder / IDS_FILE, id_type(len(self.vocabulary)), mode="r")
         lengths = np.fromfile(self.folder / LENGTHS_FILE, LENGTH_TYPE)
-        return EncodedPairs(np.asarray(ids), lengths.reshape(-1, 2))
+        return EncodedPairs(np.asarray(ids), lengths.reshape(-1, 2), self.vocabulary.special)
 
     def text(self, split: str) -> tuple[list[str], list[str]]:
         """The sources and the references of "valid" or "test"."""

@@ -82,6 +82,7 @@ class WordEncoder:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._sources, self._targets = _Words(vocabulary, False), _Words(vocabulary, True)
+        self._special = vocabulary.special
 
     def encode(self, pairs: Sequence[Candidate]) -> EncodedPairs:
         source_word, target_word = self._sources.__getitem__, self._targets.__getitem__
@@ -90,7 +91,7 @@ class WordEncoder:
             sentences.append(b"".join(map(source_word, source.split(" "))))
             sentences.append(b"".join(map(target_word, target.split(" "))))
         lengths = np.fromiter(map(len, sentences), np.int64) // kind.itemsize
-        return EncodedPairs.ended(np.frombuffer(b"".join(sentences), kind), lengths)
+        return EncodedPairs.ended(np.frombuffer(b"".join(sentences), kind), lengths, self._special)
 
 
 class _Words(dict[str, bytes]):
@@ -109,7 +110,9 @@ class _Words(dict[str, bytes]):
 def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> EncodedPairs:
     sources = vocabulary.encode_as_is([source for source, _ in pairs])
     targets = vocabulary.encode_as_is([target for _, target in pairs], as_target=True)
-    return EncodedPairs.of(list(zip(sources, targets, strict=True)), len(vocabulary))
+    return EncodedPairs.of(
+        list(zip(sources, targets, strict=True)), len(vocabulary), vocabulary.special
+    )
 
 
 class _Teacher:

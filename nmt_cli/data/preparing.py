@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -83,10 +83,13 @@ def prepare(
             (folder / DROPPED_FILE).open("w", encoding="utf-8", errors="backslashreplace") as log,
             closing(Cleaner(request.train, request.keep, folder, log)) as cleaner,
         ):
-            summary = _fill(folder, request, cleaner, threads or os.cpu_count() or 1, reporter)
+            summary, vocabulary = _fill(
+                folder, request, cleaner, threads or os.cpu_count() or 1, reporter
+            )
         digests = digests_of(folder)
         del digests[DROPPED_FILE]  # a report, which the user may edit or delete
-        header = {"languages": request.languages, "summary": summary}
+        header: dict[str, Any] = {"languages": request.languages, "summary": summary}
+        header["vocabulary"] = asdict(vocabulary.record)
         DATA_FORMAT.write(folder, header | {"request": identity, "digests": digests})
     return Dataset(output)
 
@@ -110,7 +113,7 @@ def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter)
 
 def _fill(
     folder: Path, request: DataRequest, cleaner: Cleaner, threads: int, reporter: Reporter
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Vocabulary]:
     valid, test = (_read_sides(corpus, reporter) for corpus in (request.valid, request.test))
     cleaner.fill(reporter)
     training = cleaner.sift(valid[0] + test[0])
@@ -131,7 +134,7 @@ def _fill(
     vocabulary.save(folder)
     written = write_pairs(folder, cleaner, training, vocabulary, reporter)
     _require_pairs(written["train"], cleaner)
-    return {
+    summary = {
         "read": cleaner.read,
         "kept": cleaner.read - sum(cleaner.dropped.values()),
         "dropped": cleaner.dropped,
@@ -140,6 +143,7 @@ def _fill(
         "test": len(test[0]),
         "vocab_size": len(vocabulary),
     }
+    return summary, vocabulary
 
 
 def _read_sides(corpus: Corpus | None, reporter: Reporter) -> Sides:

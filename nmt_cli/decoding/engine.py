@@ -1,20 +1,25 @@
-"""From pieces to hypotheses: sorted batches, threads, and memory that runs out."""
+"""From pieces to hypotheses: prompts, sorted batches, threads, and memory that runs out."""
 
+import copy
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from nmt_cli.config import EOS, DecodeConfig, SamplingConfig
+from nmt_cli.config import DecodeConfig, SamplingConfig
 from nmt_cli.decoding.backends.choice import Backend
 from nmt_cli.decoding.sampling import Sampler
-from nmt_cli.decoding.search import Hypothesis, Stepper, beam_search, length_limit
+from nmt_cli.decoding.search import Hypothesis, Stepper, beam_search, force, length_limit
 from nmt_cli.devices import is_out_of_memory, suitable_attention
 from nmt_cli.errors import NmtError
+from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
+from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 
 _LEAST_PER_WORKER = 32  # sentences
@@ -23,7 +28,7 @@ Key = tuple[int, ...]  # which sets a sentence's random numbers apart from all o
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSettings:
     config: DecodeConfig
     n_best: int = 1
     sampling: SamplingConfig | None = None
@@ -31,40 +36,66 @@ class Search:
     with_marks: bool = False  # whether the output may hold the marks of spans
 
 
+Search = SearchSettings
+
+
+class _Job(NamedTuple):
+    source: list[int]
+    key: Key = ()
+
+
 class Engine:
-    def __init__(self, backend: Backend, vocabulary: Vocabulary, device: torch.device) -> None:
+    """Searches for translations in the direction that `prompt` asks for."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        vocabulary: Vocabulary,
+        device: torch.device,
+        prompt: Prompt = NO_PROMPT,
+    ) -> None:
         self.backend, self.device = backend, device
-        all_but_marks = (piece for piece in vocabulary.banned if piece not in vocabulary.marks)
-        self._banned = {False: tuple(vocabulary.banned), True: tuple(all_but_marks)}
+        self._framing = Framing(vocabulary, prompt)
         self._pool = ThreadPoolExecutor(backend.parallel_batches)
         self._turn = threading.Lock()  # one call keeps all cores busy, so callers take turns
 
+    def with_prompt(self, prompt: Prompt) -> "Engine":
+        """An engine for another direction, which shares this one's model and threads."""
+        other = copy.copy(self)
+        other._framing = Framing(self._framing.vocabulary, prompt)
+        return other
+
+    @property
+    def longest_source(self) -> int:
+        """The most pieces that the model has positions for."""
+        return self._framing.longest_source
+
     def search(
-        self, sources: Sequence[list[int]], search: Search, keys: Sequence[Key] = ()
+        self, sources: Sequence[list[int]], settings: SearchSettings, keys: Sequence[Key] = ()
     ) -> list[list[Hypothesis]]:
-        """Each source's hypotheses, all in piece ids without EOS. Sampling needs `keys`."""
-        if not search.sampling:
-            return self._in_batches([(source, ()) for source in sources], search)
-        count = search.n_best
-        jobs = [(s, (*key, n)) for s, key in zip(sources, keys, strict=True) for n in range(count)]
-        one_by_one = replace(search, config=replace(search.config, beam_size=1), n_best=1)
+        """Each source's hypotheses. Neither holds a prompt or an end. Sampling needs `keys`."""
+        if not settings.sampling:
+            return self._in_batches([_Job(source) for source in sources], settings)
+        count, jobs = settings.n_best, []
+        for source, key in zip(sources, keys, strict=True):
+            jobs += [_Job(source, (*key, sample)) for sample in range(count)]
+        one_by_one = replace(settings, config=replace(settings.config, beam_size=1), n_best=1)
         samples = list(chain.from_iterable(self._in_batches(jobs, one_by_one)))
         return [samples[start : start + count] for start in range(0, len(samples), count)]
 
-    def _in_batches(
-        self, jobs: list[tuple[list[int], Key]], search: Search
-    ) -> list[list[Hypothesis]]:
-        workers, most = self.backend.parallel_batches, search.batch_size or len(jobs)
+    def _in_batches(self, jobs: list[_Job], settings: SearchSettings) -> list[list[Hypothesis]]:
+        workers, most = self.backend.parallel_batches, settings.batch_size or len(jobs)
         # Small batches wait for memory or for Python, and do better one by one with all threads.
         if min(most, len(jobs) // workers) < _LEAST_PER_WORKER:
             workers = 1
         if workers > 1:
-            most = min(most, -(-len(jobs) // (2 * workers)))
-        batches = list(self._batches([len(source) for source, _ in jobs], search.config, most))
+            # With two batches each, the workers finish at about the same time.
+            most = min(most, math.ceil(len(jobs) / (2 * workers)))
+        batches = list(self._batches([len(job.source) for job in jobs], settings.config, most))
 
         def search_batch(batch: list[int]) -> list[list[Hypothesis]]:
             self.backend.share_threads(workers)
-            return self._search_batch([jobs[index] for index in batch], search)
+            return self._search_batch([jobs[index] for index in batch], settings)
 
         with self._turn:
             results = list((self._pool.map if workers > 1 else map)(search_batch, batches))
@@ -76,17 +107,16 @@ class Engine:
         order, start = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
         while start < len(order):
             longest = lengths[order[start]]
-            slots = max(longest, config.beam_size * (length_limit(longest, config) + 1))
+            steps = len(self._framing.before_target) + length_limit(longest, config)
+            slots = max(longest, config.beam_size * steps)
             count = min(max(1, self.backend.slots_per_batch // slots), most)
             yield order[start : start + count]
             start += count
 
-    def _search_batch(
-        self, jobs: list[tuple[list[int], Key]], search: Search
-    ) -> list[list[Hypothesis]]:
+    def _search_batch(self, jobs: list[_Job], settings: SearchSettings) -> list[list[Hypothesis]]:
         try:
             with torch.inference_mode(), suitable_attention(self.device, training=False):
-                found = self._run(jobs, search)
+                found = self._run(jobs, settings)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -97,16 +127,29 @@ class Engine:
         # Out here, the exception no longer holds on to the failed batch's memory.
         if len(jobs) == 1:
             raise NmtError("One sentence does not fit in memory. Try a smaller --beam-size.")
-        halves = jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]
-        return [each for half in halves for each in self._search_batch(half, search)]
+        first, second = jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]
+        return self._search_batch(first, settings) + self._search_batch(second, settings)
 
-    def _run(self, jobs: list[tuple[list[int], Key]], search: Search) -> list[list[Hypothesis]]:
-        config, banned = search.config, self._banned[search.with_marks]
-        limits = np.array([length_limit(len(source), config) for source, _ in jobs])
-        ended, steps = [[*source, EOS] for source, _ in jobs], int(limits.max()) + 1
-        model = self.backend.start(ended, config.beam_size, steps, banned)
+    def _run(self, jobs: list[_Job], settings: SearchSettings) -> list[list[Hypothesis]]:
+        config, framing, banned = settings.config, self._framing, self._banned(settings)
+        special = framing.vocabulary.special
+        limits = np.array([length_limit(len(job.source), config) for job in jobs])
+        limits = limits.clip(max=framing.longest_target)
+        config = replace(config, min_length=min(config.min_length, framing.longest_target))
+        steps = len(framing.before_target) + int(limits.max())
+        sources = [framing.source(job.source) for job in jobs]
+        model = self.backend.start(sources, config.beam_size, steps, banned)
+
+        # The search takes over at the last of the pieces that every translation starts with.
+        *earlier, last = framing.before_target
+        force(model, earlier, (len(jobs), config.beam_size), special)
         stepper: Stepper = model
-        if search.sampling:
-            keys = [key for _, key in jobs]
-            stepper = Sampler(model, search.sampling, keys, banned, (config.min_length, limits))
-        return beam_search(stepper, limits, config, search.n_best)
+        if settings.sampling:
+            keys, lengths = [job.key for job in jobs], (config.min_length, limits)
+            stepper = Sampler(model, settings.sampling, keys, banned, special.end, lengths)
+        return beam_search(stepper, limits, config, replace(special, start=last), settings.n_best)
+
+    def _banned(self, settings: SearchSettings) -> tuple[int, ...]:
+        vocabulary = self._framing.vocabulary
+        allowed = set(vocabulary.marks) if settings.with_marks else set()
+        return tuple(piece for piece in vocabulary.banned if piece not in allowed)

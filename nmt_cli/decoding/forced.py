@@ -1,28 +1,33 @@
 """What a model makes of a given translation: its probabilities, and where it looks."""
 
+import copy
+import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import BOS, EOS, PAD
 from nmt_cli.decoding.backends.ensemble import log_mean
-from nmt_cli.decoding.backends.plain import output_log_probs, pad_sentences
+from nmt_cli.decoding.backends.plain import output_log_probs
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.transformer import positions_of
+from nmt_cli.vocabulary.directions import Prompt
+from nmt_cli.vocabulary.framing import Framing
 
-Pair = tuple[list[int], list[int]]  # source and target, without EOS
+PiecePair = tuple[list[int], list[int]]  # source and target, without a prompt or an end
+Pair = PiecePair
 
 _TOKENS_AT_ONCE, _LOGITS_AT_ONCE = 2048, 1 << 22
 
 
 class AttentionMaps(NamedTuple):
-    """Each is [layers, heads, queries, keys]. The source ends in EOS; BOS starts the target."""
+    """Each is [layers, heads, queries, keys]. They cover the pieces of `Framing` too."""
 
     encoder: np.ndarray
     decoder: np.ndarray
@@ -33,42 +38,51 @@ class ForcedPass:
     """The plain model on whole sentences. Of an ensemble, the first model's attention counts."""
 
     def __init__(self, models: Sequence[Model], device: torch.device, dtype: torch.dtype) -> None:
-        self._models, self._device, self._dtype = models, device, dtype
+        self.framing = Framing(models[0].vocabulary, models[0].direction.prompt)
+        self._device, self._pad = device, models[0].vocabulary.special.pad
 
-    @cached_property
-    def _transformers(self) -> list[Transformer]:
-        return [model.transformer().to(self._device, self._dtype) for model in self._models]
+        @cache  # most translations never need them
+        def transformers() -> list[Transformer]:
+            return [model.transformer().to(device, dtype) for model in models]
 
-    def log_probs(self, pairs: Sequence[Pair]) -> list[np.ndarray]:
+        self._transformers = transformers
+
+    def with_prompt(self, prompt: Prompt) -> "ForcedPass":
+        """A pass for another direction, which shares this one's models."""
+        other = copy.copy(self)
+        other.framing = Framing(self.framing.vocabulary, prompt)
+        return other
+
+    def log_probs(self, pairs: Sequence[PiecePair]) -> list[np.ndarray]:
         """Of each piece of the target, and then of its end."""
 
         def of_batch(source: Tensor, target: Tensor) -> Tensor:
             fed, wanted = target[:, :-1], target[:, 1:].flatten()
-            each = [_log_probs_of(wanted, m, m(source, fed)) for m in self._transformers]
+            each = [_log_probs_of(wanted, m, m(source, fed)) for m in self._transformers()]
             return log_mean(each).view_as(fed)
 
-        return [row[: len(pair[1]) + 1] for pair, row in self._each(pairs, of_batch)]
+        forced = len(self.framing.before_target) - 1
+        return [row[forced:][: len(pair[1]) + 1] for pair, row in self._each(pairs, of_batch)]
 
-    def alignments(self, pairs: Sequence[Pair]) -> list[np.ndarray]:
+    def alignments(self, pairs: Sequence[PiecePair]) -> list[np.ndarray]:
         """[target pieces, source pieces]: how much each target piece owes to each source piece."""
 
         def of_batch(source: Tensor, target: Tensor) -> Tensor:
             cross = self._attention(source, target[:, :-1], lambda weights: weights.mean(1))[2]
             # Layers look at a word's source while they write it, and again when they read it back.
-            writing, reading = (
-                cross[len(cross) // 2 :].mean(0),
-                cross[: -(-len(cross) // 2)].mean(0),
-            )
+            writing = cross[len(cross) // 2 :].mean(0)
+            reading = cross[: math.ceil(len(cross) / 2)].mean(0)
             return writing[:, :-1] + reading[:, 1:]
 
-        found = [
-            weights[: len(target), : len(source)]
-            for (source, target), weights in self._each(pairs, of_batch)
-        ]
-        return [weights / (weights.sum(1, keepdims=True) + 1e-9) for weights in found]
+        found, forced = [], len(self.framing.before_target) - 1
+        for (source, target), weights in self._each(pairs, of_batch):
+            prompt = len(self.framing.source(source)) - len(source) - 1
+            of_text = weights[forced : forced + len(target), prompt : prompt + len(source)]
+            found.append(of_text / (of_text.sum(1, keepdims=True) + 1e-9))
+        return found
 
     @torch.inference_mode()
-    def attention_maps(self, pair: Pair) -> AttentionMaps:
+    def attention_maps(self, pair: PiecePair) -> AttentionMaps:
         source, target = self._tensors([pair])
         maps = self._attention(source, target[:, :-1], lambda weights: weights[0])
         return AttentionMaps(*(weights.cpu().numpy() for weights in maps))
@@ -77,7 +91,7 @@ class ForcedPass:
         self, source: Tensor, target: Tensor, reduce: Callable[[Tensor], Tensor]
     ) -> list[Tensor]:
         """As `AttentionMaps`, with `reduce` applied to [sentences, heads, queries, keys]."""
-        model = self._transformers[0]
+        model = self._transformers()[0]
         kinds: list[list[Tensor]] = [[], [], []]
 
         def recording(kind: int, visible: Tensor) -> Attend:
@@ -89,15 +103,15 @@ class ForcedPass:
 
             return attend
 
-        real, positions = (source != PAD).unsqueeze(1), positions_of(target)
+        real, positions = (source != self._pad).unsqueeze(1), positions_of(target)
         memory = model.encode(source, positions_of(source), recording(0, real))
         to_target = [recording(1, (positions <= positions[:, None])[None])] * len(model.decoder)
         model.decode(target, positions, model.project(memory), to_target, recording(2, real))
         return [torch.stack(layers) for layers in kinds]
 
     def _each(
-        self, pairs: Sequence[Pair], compute: Callable[[Tensor, Tensor], Tensor]
-    ) -> Iterator[tuple[Pair, np.ndarray]]:
+        self, pairs: Sequence[PiecePair], compute: Callable[[Tensor, Tensor], Tensor]
+    ) -> Iterator[tuple[PiecePair, np.ndarray]]:
         """In order, each pair with its row of what `compute` makes of its batch."""
         widths = [max(map(len, pair)) + 2 for pair in pairs]
         order = sorted(range(len(pairs)), key=widths.__getitem__)
@@ -110,9 +124,13 @@ class ForcedPass:
             rows |= dict(zip(batch, result.cpu().numpy(), strict=True))
         return ((pair, rows[index]) for index, pair in enumerate(pairs))
 
-    def _tensors(self, pairs: Sequence[Pair]) -> list[Tensor]:
-        sides = [[*source, EOS] for source, _ in pairs], [[BOS, *t, EOS] for _, t in pairs]
-        return [pad_sentences(s, len(s), max(map(len, s))).to(self._device) for s in sides]
+    def _tensors(self, pairs: Sequence[PiecePair]) -> list[Tensor]:
+        sources = [torch.tensor(self.framing.source(source)) for source, _ in pairs]
+        targets = [torch.tensor(self.framing.target(target)) for _, target in pairs]
+        return [
+            pad_sequence(side, batch_first=True, padding_value=self._pad).to(self._device)
+            for side in (sources, targets)
+        ]
 
 
 def _log_probs_of(wanted: Tensor, model: Transformer, hidden: Tensor) -> Tensor:

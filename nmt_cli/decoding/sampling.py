@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.config import EOS, SamplingConfig
+from nmt_cli.config import SamplingConfig
 from nmt_cli.decoding.backends.plain import Banned, OpenStepper, banned_on
 from nmt_cli.decoding.search import Candidates
 
@@ -23,9 +23,11 @@ class Sampler:
         config: SamplingConfig,
         keys: Sequence[tuple[int, ...]],
         banned: Banned,
+        end: int,
         lengths: tuple[int, np.ndarray],
     ) -> None:
         self.stepper, self.config, self.banned = stepper, config, banned
+        self.end = end
         self.min_length, self.limits = lengths
         steps = int(self.limits.max()) + 1
         generators = (np.random.default_rng([config.seed, *key]) for key in keys)
@@ -34,13 +36,13 @@ class Sampler:
 
     def step(self, pieces: np.ndarray) -> Candidates:
         log_probs = self.stepper.log_probs(pieces)[:, 0]
-        banned = (*self.banned, EOS) if self.length < self.min_length else self.banned
+        banned = (*self.banned, self.end) if self.length < self.min_length else self.banned
         allowed = log_probs.index_fill(1, banned_on(log_probs.device, banned), -torch.inf)
         draws = torch.from_numpy(self.draws[:, self.length]).to(log_probs.device)
         drawn = _draw(allowed, draws, self.config)
-        offered = torch.stack([drawn, torch.full_like(drawn, EOS)], dim=1)
+        offered = torch.stack([drawn, torch.full_like(drawn, self.end)], dim=1)
         scores, offers = log_probs.gather(1, offered).cpu().numpy(), offered.cpu().numpy()
-        ends = (offers[:, 0] == EOS) | (self.limits == self.length)
+        ends = (offers[:, 0] == self.end) | (self.limits == self.length)
         scores[ends, 0] = scores[~ends, 1] = -np.inf
         self.length += 1
         return Candidates(scores[:, None], offers[:, None])

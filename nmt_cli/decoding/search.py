@@ -1,17 +1,19 @@
 """Beam search (section 6.1). Each sentence stops by itself, so its batch does not matter."""
 
 from bisect import insort
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nmt_cli.config import BOS, EOS, MAX_POSITIONS, PAD, DecodeConfig
+from nmt_cli.config import MAX_POSITIONS, DecodeConfig
+from nmt_cli.vocabulary.special import SpecialIds
 
 EXTRA_LENGTH = 50
 
 
 class Candidates(NamedTuple):
-    """For each hypothesis, its best pieces other than EOS, in any order, and then EOS."""
+    """For each hypothesis, its best pieces other than the end, in any order, and then the end."""
 
     log_probs: np.ndarray  # [sentences, beam size, beam size + 1]
     pieces: np.ndarray
@@ -23,7 +25,7 @@ class Stepper(Protocol):
     def step(self, pieces: np.ndarray) -> Candidates:
         """Feeds each hypothesis its newest piece: [sentences, beam size].
 
-        PAD marks an empty place in the beam, whose candidates may be anything but NaN.
+        Padding marks an empty place in the beam, whose candidates may be anything but NaN.
         """
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
@@ -31,7 +33,7 @@ class Stepper(Protocol):
 
 
 class Hypothesis(NamedTuple):
-    pieces: list[int]  # without EOS
+    pieces: list[int]  # without the end
     score: float  # log-probability over the length penalty
 
 
@@ -46,8 +48,19 @@ def length_limit(source_length: int, config: DecodeConfig) -> int:
     return config.max_length or max(usual, config.min_length)
 
 
+def force(
+    stepper: Stepper, pieces: Sequence[int], beams: tuple[int, int], special: SpecialIds
+) -> None:
+    """Feeds every sentence these pieces before the search. `beams` is (sentences, beam size)."""
+    for piece in pieces:
+        fed = np.full(beams, special.pad)
+        fed[:, 0] = piece
+        stepper.step(fed)
+        stepper.reorder(np.arange(len(fed)), np.zeros_like(fed))
+
+
 def beam_search(
-    stepper: Stepper, limits: np.ndarray, config: DecodeConfig, n_best: int = 1
+    stepper: Stepper, limits: np.ndarray, config: DecodeConfig, special: SpecialIds, n_best: int = 1
 ) -> list[list[Hypothesis]]:
     """The `n_best` translations of each sentence, best first, with at most `limits` pieces.
 
@@ -57,8 +70,10 @@ def beam_search(
     to_beat = np.full(len(limits), -np.inf)  # the score of the nth best
     sentences = np.arange(len(limits))  # those that are still open
     log_probs = np.full((len(limits), config.beam_size), -np.inf, np.float32)
-    history = np.full((len(limits), config.beam_size, 1), PAD)  # BOS, and then the pieces
-    log_probs[:, 0], history[:, 0] = 0, BOS
+    history = np.full(
+        (len(limits), config.beam_size, 1), special.pad
+    )  # the start, and then the pieces
+    log_probs[:, 0], history[:, 0] = 0, special.start
     for length in range(limits.max() + 1):
         candidates = stepper.step(history[:, :, -1])
         totals = log_probs[:, :, None] + candidates.log_probs
@@ -68,7 +83,7 @@ def beam_search(
         log_probs, pieces, parents = _best_of(totals, candidates.pieces, config.beam_size)
 
         scores = log_probs / length_penalty(length + 1, config)
-        ended = (pieces == EOS) & (scores > to_beat[sentences, None])
+        ended = (pieces == special.end) & (scores > to_beat[sentences, None])
         for row, place in np.argwhere(ended).tolist():
             best = found[sentences[row]]
             new = Hypothesis(
@@ -81,8 +96,8 @@ def beam_search(
 
         # Log-probabilities only fall, so a hypothesis cannot score more than this at any length.
         bounds = log_probs / length_penalty(limits[sentences, None] + 1, config)
-        hopeful = (pieces != EOS) & (bounds > to_beat[sentences, None])
-        log_probs[~hopeful], pieces[~hopeful] = -np.inf, PAD
+        hopeful = (pieces != special.end) & (bounds > to_beat[sentences, None])
+        log_probs[~hopeful], pieces[~hopeful] = -np.inf, special.pad
         rows = np.flatnonzero(hopeful.any(axis=1))
         if not len(rows):
             break

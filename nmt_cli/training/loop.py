@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import torch
 
-from nmt_cli.checkpoint.model_folder import Experience, Model
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.record import ModelRecord
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.state import Checkpoint, Validation
 from nmt_cli.data.batching import updates
@@ -20,10 +21,12 @@ from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training import schedule
 from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.training.input_limits import input_limits
 from nmt_cli.training.log import Log
 from nmt_cli.training.start import Start, TrainRequest, open_run
 from nmt_cli.training.updater import Outcome, Updater
 from nmt_cli.training.validation import Validator
+from nmt_cli.vocabulary.directions import Directions
 
 _LOG_EVERY = 20  # updates
 _SAVE_AT_LEAST_EVERY = 15 * 60  # seconds
@@ -79,11 +82,13 @@ class _Loop:
             precision = max(able, key=["bf16", "fp16", "fp32"].index)
         torch.manual_seed(self.state.recipe.train.seed)
         transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
-        self.experience = Experience.of(dataset, self.state.recipe.train)
-        if start.weights:
-            earlier = Model.load(start.weights)
+        earlier = Model.load(start.weights) if start.weights else None
+        if earlier:
             transformer.load_state_dict(earlier.weights)
-            self.experience = self.experience.after(earlier.experience)
+        self.limits = input_limits(
+            dataset, self.state.recipe.train, earlier.limits if earlier else None
+        )
+        self.licence = earlier.record.licence if earlier else None
         self.updater = Updater(
             transformer, self.state, precision, ranks, reporter, hardware.compiled
         )
@@ -220,12 +225,8 @@ class _Loop:
 
     def _model(self) -> Model:
         recipe, dataset = self.state.recipe, self.dataset
-        weights = self.updater.model.state_dict()
-        return Model(
-            dataset.languages,
-            recipe.model,
-            recipe.decode,
-            dataset.vocabulary,
-            weights,
-            self.experience,
+        vocabulary, directions = dataset.vocabulary, Directions.only(dataset.languages)
+        record = ModelRecord(
+            recipe.model, recipe.decode, vocabulary.record, directions, self.limits, self.licence
         )
+        return Model(record, vocabulary, self.updater.model.state_dict())

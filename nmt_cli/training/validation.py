@@ -42,7 +42,7 @@ class Validator:
             )
             if not is_blank(text)
         ]
-        self.pairs = EncodedPairs.of(encoded, len(dataset.vocabulary))
+        self.pairs = EncodedPairs.of(encoded, len(dataset.vocabulary), dataset.vocabulary.special)
 
     def __call__(self, updater: Updater, model: Model) -> Validation:
         loss, tokens = self.ranks.sum(self._loss(updater), int(self.pairs.lengths[:, 1].sum()))
@@ -56,7 +56,7 @@ class Validator:
 
     def bleu(self, model: Model, beam_size: int, precision: str) -> float:
         translator = Translator([model], self.ranks.device, precision)
-        raw = not model.experience.carries_spans  # or else it has learnt markup as marks
+        raw = not model.limits.copies_placeholders  # or else it has learnt markup as marks
         own = translator.translate(self.sources, beam_size=beam_size, raw=raw)
         outputs = [""] * self.sentence_count
         for rank, texts in enumerate(self.ranks.gather(own)):

@@ -3,23 +3,42 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar, Literal
 
 import sentencepiece
 
 from nmt_cli.text.lines import normalize
+from nmt_cli.vocabulary.special import SpecialIds
 
 WORD_START = "▁"
+
+Kind = Literal["joint", "marian", "published"]
+
+
+@dataclass(frozen=True)
+class VocabularyRecord:
+    """What a model or prepared data must say about its vocabulary for that to be opened."""
+
+    kind: Kind
+    special: SpecialIds
 
 
 class Vocabulary(ABC):
     """Text to piece ids and back. Ids never include the end token."""
 
-    files: dict[str, bytes]  # as they are stored
-    names: list[str]  # of the pieces, by id
-    banned: list[int]  # which the search must not emit, because they are no text
-    marks: list[int]  # the pieces of `spans.MARKS`, if it has them; they are banned too
+    kind: ClassVar[Kind]
+    file_names: ClassVar[tuple[str, ...]]
+
+    def __init__(self, files: dict[str, bytes], special: SpecialIds) -> None:
+        self.files = files  # as they are stored
+        self.special = special
+        self.names: list[str] = []  # of the pieces, by id
+        self.banned: list[int] = []  # which the search must not emit, because they are no text
+        self.marks: list[int] = []  # the pieces of `spans.MARKS`, if it has them; banned too
+        self.typed_tags: frozenset[int] = frozenset()  # by which a line names its own target
 
     @abstractmethod
     def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
@@ -39,6 +58,15 @@ class Vocabulary(ABC):
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def record(self) -> VocabularyRecord:
+        return VocabularyRecord(self.kind, self.special)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The id of each piece, by its name."""
+        return {name: piece for piece, name in enumerate(self.names)}
 
     @cached_property
     def digest(self) -> str:

@@ -7,24 +7,28 @@ from collections.abc import Iterable, Sequence
 
 import sentencepiece
 
-from nmt_cli.config import BOS, EOS, PAD, UNK
 from nmt_cli.errors import NmtError
 from nmt_cli.text.spans import MARKS, TAG_MARKS
 from nmt_cli.vocabulary.interface import WORD_START, Vocabulary, load_sentencepiece
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 VOCABULARY_FILE = "sentencepiece.model"
+_CONTROL_CHARACTERS = "".join(map(chr, [*range(0x20), 0x7F]))
 _STAND_IN = "\x1f"  # for a literal ▁; normalised text never holds it
 
 
 class JointVocabulary(Vocabulary):
     """`decode(encode(text))` is `normalize(text)`."""
 
-    def __init__(self, serialized: bytes) -> None:
-        self.files = {VOCABULARY_FILE: serialized}
-        self._processor = load_sentencepiece(serialized)
+    kind = "joint"
+    file_names = (VOCABULARY_FILE,)
+
+    def __init__(self, files: dict[str, bytes], special: SpecialIds = OWN_SPECIAL_IDS) -> None:
+        super().__init__(files, special)
+        self._processor = load_sentencepiece(files[VOCABULARY_FILE])
         self.names = self._processor.id_to_piece(list(range(len(self._processor))))
-        # <0x0A>, for one, would end the line.
-        self.banned = [PAD, UNK, BOS, *self._byte_ids("".join(map(chr, [*range(0x20), 0x7F])))]
+        self.banned = [special.pad, special.unknown, special.start]
+        self.banned += self._byte_ids(_CONTROL_CHARACTERS)  # <0x0A>, for one, would end the line
         self.marks = self._byte_ids(MARKS)
 
     def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
@@ -70,10 +74,10 @@ def learn_vocabulary(
             normalization_rule_name="identity",
             remove_extra_whitespaces=False,
             max_sentence_length=1 << 16,
-            pad_id=PAD,
-            unk_id=UNK,
-            bos_id=BOS,
-            eos_id=EOS,
+            pad_id=OWN_SPECIAL_IDS.pad,
+            unk_id=OWN_SPECIAL_IDS.unknown,
+            bos_id=OWN_SPECIAL_IDS.start,
+            eos_id=OWN_SPECIAL_IDS.end,
             num_threads=threads,
             minloglevel=2,
         )
@@ -84,4 +88,4 @@ def learn_vocabulary(
                 f"Give --vocab-size {needed[1]} at the least, or leave the option out."
             ) from None
         raise NmtError(f"SentencePiece could not learn a vocabulary: {error}") from None
-    return JointVocabulary(serialized.getvalue())
+    return JointVocabulary({VOCABULARY_FILE: serialized.getvalue()})

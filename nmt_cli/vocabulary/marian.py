@@ -4,8 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 
-from nmt_cli.config import BOS, PAD, UNK
+from nmt_cli.text.language_codes import usual_codes
+from nmt_cli.text.languages import Languages
+from nmt_cli.vocabulary.directions import NO_PROMPT, DirectionGroup, Directions, Prompt
 from nmt_cli.vocabulary.interface import WORD_START, Vocabulary, load_sentencepiece
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 MARIAN_FILES = ("source.spm", "target.spm", "vocab.json")
 LANGUAGE_TAG = re.compile(r">>[^\s<>]+<<")  # which asks a multilingual model for a target
@@ -15,8 +18,11 @@ _SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]  # Marian has no <s>, and starts wi
 class MarianVocabulary(Vocabulary):
     """Marian's pieces, renumbered so that the special ones have our ids."""
 
-    def __init__(self, files: dict[str, bytes]) -> None:
-        self.files = files
+    kind = "marian"
+    file_names = MARIAN_FILES
+
+    def __init__(self, files: dict[str, bytes], special: SpecialIds = OWN_SPECIAL_IDS) -> None:
+        super().__init__(files, special)
         self._source, self._target = (load_sentencepiece(files[name]) for name in MARIAN_FILES[:2])
         theirs = dict(json.loads(files["vocab.json"]))
         if sorted(theirs.values()) != list(range(len(theirs))):
@@ -24,19 +30,32 @@ class MarianVocabulary(Vocabulary):
         self.names = _SPECIAL + sorted(theirs.keys() - _SPECIAL, key=theirs.__getitem__)
         self.marian_ids = [theirs[name] for name in ["<pad>", "<unk>", "<pad>", *self.names[3:]]]
         self._ids = {name: index for index, name in enumerate(self.names) if index >= len(_SPECIAL)}
-        self.banned, self.marks = [PAD, UNK, BOS], []
+        self.banned = [special.pad, special.unknown, special.start]
+        self.typed_tags = frozenset(
+            self.ids[name] for name in filter(LANGUAGE_TAG.fullmatch, theirs)
+        )
 
     def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
-        tags = [LANGUAGE_TAG.match(text) for text in texts]
-        rests = [text[tag.end() :] if tag else text for text, tag in zip(texts, tags, strict=True)]
         processor = self._target if as_target else self._source
-        sentences = [processor.encode(rest, out_type=str) for rest in rests]
-        return [
-            [self._ids.get(piece, UNK) for piece in ([tag[0], *pieces] if tag else pieces)]
-            for tag, pieces in zip(tags, sentences, strict=True)
-        ]
+        sentences = []
+        for text in texts:
+            if tag := LANGUAGE_TAG.match(text):
+                names = [tag[0], *processor.encode(text[tag.end() :], out_type=str)]
+            else:
+                names = processor.encode(text, out_type=str)
+            sentences.append([self._ids.get(name, self.special.unknown) for name in names])
+        return sentences
 
     def decode_as_is(self, ids: Sequence[int]) -> str:
         pieces = self.pieces(piece for piece in ids if piece >= len(_SPECIAL))
         # A piece of the source language is unknown to the target's model, which leaves its ▁.
         return self._target.decode_pieces(pieces).replace(WORD_START, " ")
+
+
+def marian_directions(languages: Languages, vocabulary: Vocabulary) -> Directions:
+    """A direction for each tag such as >>deu<<. The default sends no tag, as lines may hold one."""
+    tags = vocabulary.pieces(sorted(vocabulary.typed_tags))
+    codes = usual_codes([tag.removeprefix(">>").removesuffix("<<") for tag in tags])
+    targets = {code: Prompt((tag,)) for code, tag in zip(codes, tags, strict=True)}
+    targets.setdefault(languages.target, NO_PROMPT)
+    return Directions((DirectionGroup({languages.source: NO_PROMPT}, targets),), default=languages)

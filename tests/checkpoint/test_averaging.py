@@ -22,7 +22,9 @@ def test_averaging_takes_the_mean_of_the_last_by_step(nmt, unbroken):
 def test_averaging_refuses_other_shapes_and_vocabularies(nmt, unbroken, trained):
     other = small_model(len(trained.vocabulary))
     Path("narrow").mkdir()
-    replace(trained, config=other.config, weights=other.state_dict()).save(Path("narrow"))
+    replace(trained, weights=other.state_dict()).with_record(model=other.config).save(
+        Path("narrow")
+    )
     for second, message in (
         ("narrow", "model.d_model is 16, not"),
         (find_model(unbroken), "vocabularies differ"),

@@ -49,5 +49,5 @@ def test_a_damaged_model_is_one_clear_error(nmt, name, damage):
 def test_a_newer_format_gets_a_clear_message(nmt, header):
     shutil.copytree(STORED, "stored")
     [path] = Path("stored").glob(header)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 3}))
     assert "Upgrade nmt" in nmt("info", Path("stored", header.split("/")[0]), status=1).err

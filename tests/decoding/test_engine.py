@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import pytest
@@ -21,13 +22,21 @@ def test_a_translation_does_not_depend_on_its_batch_or_the_threads(trained, prec
     assert translate(ENGLISH[::-3], batch_size=7) == together[::-3]
 
 
-def test_search_never_emits_a_line_break(trained):
-    newline = trained.vocabulary.names.index("<0x0A>")
+@pytest.mark.parametrize("precision", ["fp32", "auto"])
+def test_search_never_emits_a_line_break(trained, precision):
+    vocabulary, greedy = trained.vocabulary, DecodeConfig(beam_size=1)
+    newline = vocabulary.ids["<0x0A>"]
+    sources = vocabulary.encode(["The dog sees a ball."])
+    first = best_pieces(trained, sources, greedy, precision)[0].pieces[0]
     table = trained.weights["embedding.weight"].clone()
-    table[newline] = 3 * table[trained.vocabulary.encode(["Der"])[0][0]]
+    table[newline] = 3 * table[first]
     model = replace(trained, weights=trained.weights | {"embedding.weight": table})
-    sources = trained.vocabulary.encode(["The dog sees a ball."])
-    assert newline not in best_pieces(model, sources, DecodeConfig(), "auto")[0].pieces
+
+    without_ban = copy.copy(vocabulary)
+    without_ban.banned = [piece for piece in vocabulary.banned if piece != newline]
+    unchecked = replace(model, vocabulary=without_ban)
+    assert best_pieces(unchecked, sources, greedy, precision)[0].pieces[0] == newline
+    assert newline not in best_pieces(model, sources, greedy, precision)[0].pieces
 
 
 def test_a_batch_that_does_not_fit_in_memory_is_split(translator, monkeypatch):

@@ -7,7 +7,7 @@ import torch
 from nmt_cli.config import BOS, EOS, DecodeConfig, SamplingConfig
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.decoding.backends.plain import TorchBackend
-from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.engine import Engine, SearchSettings
 from tests.support import CPU
 
 ENGLISH, GERMAN = map(list, zip(*generate_pairs(12, seed=9), strict=True))
@@ -36,7 +36,9 @@ def test_sample_frequencies_match_the_softmax(trained, config):
     ] = 0
     expected /= expected.sum()
     engine = Engine(TorchBackend(trained.transformer()), vocabulary, CPU)
-    [samples] = engine.search([source], Search(DecodeConfig(max_length=1), count, config), [(0,)])
+    [samples] = engine.search(
+        [source], SearchSettings(DecodeConfig(max_length=1), count, config), [(0,)]
+    )
     seen = np.bincount([each.pieces[0] for each in samples], minlength=len(expected)) / count
     assert expected.max() < 0.9
     assert not seen[expected == 0].any()

@@ -7,6 +7,7 @@ import torch
 from nmt_cli.config import BOS, EOS, PAD, UNK, DecodeConfig
 from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.decoding.search import beam_search, length_limit
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 from tests.support import random_sources, small_model
 
 BANNED = (PAD, UNK, BOS)
@@ -20,7 +21,7 @@ def log_probs(model, source, pieces):
 
 def search(model, sources, limits, config, n_best=1):
     stepper = TorchBackend(model).start(sources, config.beam_size, max(limits) + 1, BANNED)
-    return beam_search(stepper, np.array(limits), config, n_best)
+    return beam_search(stepper, np.array(limits), config, OWN_SPECIAL_IDS, n_best)
 
 
 @pytest.mark.parametrize("seed", range(2))

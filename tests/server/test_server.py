@@ -20,6 +20,7 @@ from nmt_cli.server.app import MAX_BODY_BYTES, make_app
 from nmt_cli.server.listening import listen
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator
+from nmt_cli.vocabulary.directions import Directions
 from tests import support
 from tests.support import CPU, STORED, wait_until
 
@@ -51,7 +52,7 @@ def request(port, body, kind="application/json", path="/translate", method="POST
 @pytest.fixture(scope="module")
 def port(trained, translator):
     short = replace(trained.decode, max_length=1)
-    other = replace(trained, languages=Languages("en", "nl"), decode=short)
+    other = trained.with_record(directions=Directions.only(Languages("en", "nl")), decode=short)
     with serving([translator, Translator([other], CPU)]) as number:
         yield number
 

@@ -30,8 +30,8 @@ THINGS = [
 
 @pytest.fixture(scope="module", params=["taught", "never taught"])
 def any_model(request, trained):
-    experience = replace(trained.experience, carries_spans=request.param == "taught")
-    return Translator([replace(trained, experience=experience)], CPU)
+    limits = replace(trained.limits, copies_placeholders=request.param == "taught")
+    return Translator([trained.with_record(limits=limits)], CPU)
 
 
 WORDS = st.sampled_from(["the dog", "sees", "a ball.", "The cat", "finds", "and", *THINGS])

@@ -1,9 +1,8 @@
 import re
-from dataclasses import replace
 
 import pytest
 
-from nmt_cli.checkpoint.model_folder import Experience
+from nmt_cli.checkpoint.record import InputLimits
 from nmt_cli.translation.lines import Lines
 
 DOG, CAT = "The dog sees a ball.", "A cat finds the book."
@@ -49,11 +48,11 @@ def test_the_model_sees_the_spelling_that_it_knows(trained, line):
 def test_a_long_sentence_is_cut_and_nothing_is_dropped(trained, line):
     parts = [source.text for source in Lines(trained).split(line, 0, None).sources]
     assert "".join(parts).replace(" ", "") == line.replace(" ", "")
-    assert max(map(len, trained.vocabulary.encode(parts))) <= trained.experience.longest_source
+    assert max(map(len, trained.vocabulary.encode(parts))) <= trained.limits.longest_source
 
 
 def test_the_cut_is_at_a_clause_if_there_is_one(trained):
-    lines = Lines(replace(trained, experience=Experience(longest_source=12)))
+    lines = Lines(trained.with_record(limits=InputLimits(longest_source=12)))
     line = "the dog sees a ball, because the cat finds the old book"
     assert [source.text for source in lines.split(line, 0, None).sources] == re.split(
         "(?<=,) ", line

@@ -1,0 +1,131 @@
+"""Which languages a model translates between, and the pieces that ask it for each direction."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from nmt_cli.errors import NmtError
+from nmt_cli.text.language_codes import closest_code
+from nmt_cli.text.languages import Languages
+
+ANY_LANGUAGE = "mul"  # as a source: the model finds out by itself what it is reading
+_MOST_LISTED = 12  # directions in a message; beyond that, it lists their languages
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The names of the pieces that ask for a direction."""
+
+    before_source: tuple[str, ...] = ()
+    forced: tuple[str, ...] = ()  # at the start of the target
+
+
+NO_PROMPT = Prompt()
+
+
+@dataclass(frozen=True)
+class Direction:
+    languages: Languages
+    prompt: Prompt = NO_PROMPT
+
+
+@dataclass(frozen=True)
+class DirectionGroup:
+    """From each source to each other target, so that 200 languages need no 40,000 entries.
+
+    A direction's prompt is that of its source, followed by that of its target.
+    """
+
+    sources: dict[str, Prompt]
+    targets: dict[str, Prompt]
+
+    def direction(self, source: str, target: str) -> Direction:
+        first, second = self.sources[source], self.targets[target]
+        prompt = Prompt(first.before_source + second.before_source, first.forced + second.forced)
+        return Direction(Languages(source, target), prompt)
+
+    def closest(self, wanted: Languages) -> Direction | None:
+        source = closest_code(wanted.source, self.sources)
+        target = closest_code(wanted.target, self.targets)
+        if target and source and source != target:
+            return self.direction(source, target)
+        if target and not source and ANY_LANGUAGE in self.sources:
+            prompt = self.direction(ANY_LANGUAGE, target).prompt
+            return Direction(Languages(wanted.source, target), prompt)
+        return None
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Iterating gives every pair of languages. Where groups overlap, the first one counts."""
+
+    groups: tuple[DirectionGroup, ...]
+    default: Languages | None = None  # what the model translates if nobody chooses
+
+    def __post_init__(self) -> None:
+        if next(iter(self), None) is None:
+            raise ValueError("a model needs at least one direction")
+
+    @staticmethod
+    def of(directions: Iterable[Direction]) -> "Directions":
+        groups = (
+            DirectionGroup({each.languages.source: NO_PROMPT}, {each.languages.target: each.prompt})
+            for each in directions
+        )
+        return Directions(tuple(groups))
+
+    @staticmethod
+    def only(languages: Languages) -> "Directions":
+        """One direction, which needs no prompt."""
+        return Directions.of([Direction(languages)])
+
+    def including(self, direction: Direction) -> "Directions":
+        return replace(self, groups=self.groups + Directions.of([direction]).groups)
+
+    def __iter__(self) -> Iterator[Languages]:
+        seen = set()
+        for group in self.groups:
+            for source in group.sources:
+                for target in group.targets:
+                    if source != target and (source, target) not in seen:
+                        seen.add((source, target))
+                        yield Languages(source, target)
+
+    def find(self, wanted: Languages) -> Direction | None:
+        """Any code of a language will do: de, deu or deu_Latn."""
+        found = [direction for group in self.groups if (direction := group.closest(wanted))]
+
+        def exact_codes(direction: Direction) -> int:
+            return sum(a == b for a, b in zip(direction.languages, wanted, strict=True))
+
+        return max(found, key=exact_codes, default=None)
+
+    def choose(self, wanted: Languages | None = None) -> Direction:
+        """The direction that a user named, or else the one that needs no naming."""
+        wanted = wanted or self.implied()
+        if wanted is None:
+            raise NmtError(
+                f"The model translates {self.describe()}.\n"
+                f"Choose a direction, such as -l {next(iter(self))} (in Python, languages=)."
+            )
+        if direction := self.find(wanted):
+            return direction
+        raise NmtError(f"The model does not translate {wanted}. It translates {self.describe()}.")
+
+    def implied(self) -> Languages | None:
+        """The default direction, or the only one."""
+        pairs = iter(self)
+        first, second = next(pairs), next(pairs, None)
+        return self.default or (None if second else first)
+
+    def describe(self) -> str:
+        pairs = list(self)
+        if len(pairs) <= _MOST_LISTED:
+            return ", ".join(map(str, pairs))
+        sources, targets = (", ".join(sorted(set(side))) for side in zip(*pairs, strict=True))
+        return f"between {sources}" if sources == targets else f"from {sources} into {targets}"
+
+    def pieces(self) -> set[str]:
+        """Every piece that some prompt holds."""
+        sides = [side for group in self.groups for side in (group.sources, group.targets)]
+        prompts = [prompt for side in sides for prompt in side.values()]
+        return {piece for prompt in prompts for piece in prompt.before_source + prompt.forced}

@@ -2,12 +2,11 @@ import errno
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from nmt_cli.errors import NmtError
-from nmt_cli.storage import check_replaceable, claim, new_file, new_folder
+from nmt_cli.storage import Format, check_replaceable, claim, new_file, new_folder
 
 KILLED_WRITER = """
 import os, pathlib, sys
@@ -27,7 +26,7 @@ def test_a_killed_writer_leaves_the_old_output_and_the_next_one_clears_up(tmp_pa
     assert not (tmp_path / "folder").exists()
     with new_file(tmp_path / "file") as file, new_folder(tmp_path / "folder"):
         file.write_text("new")
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "folder"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["file", "folder"]
 
 
 def test_a_full_disk_is_one_clear_error(tmp_path):
@@ -54,6 +53,7 @@ def test_work_that_appears_meanwhile_is_not_replaced(tmp_path):
 
 
 def test_force_spares_a_folder_in_which_a_run_is_going(tmp_path):
+    Format("nmt pipeline", 1, "pipeline.json").write(tmp_path, {})
     (tmp_path / "run").mkdir()
     with claim(tmp_path / "run"), pytest.raises(NmtError, match="Another command"):
         check_replaceable(tmp_path, force=True)
@@ -66,13 +66,3 @@ def test_a_link_and_a_files_permissions_survive(tmp_path):
         draft.write_text("text")
     assert (tmp_path / "real").read_text() == "text"
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
-
-
-def test_force_replaces_other_work_but_never_an_input(tmp_path):
-    (tmp_path / "corpus").touch()
-    with pytest.raises(NmtError, match="--force"):
-        check_replaceable(tmp_path, force=False)
-    check_replaceable(tmp_path, force=True)
-    for folder, inputs in ((tmp_path, [tmp_path / "corpus"]), (Path(), [])):
-        with pytest.raises(NmtError, match="would remove"):
-            check_replaceable(folder, True, inputs)

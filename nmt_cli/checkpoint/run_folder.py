@@ -1,13 +1,14 @@
 """A training run on disk: its checkpoints and its log."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nmt_cli.checkpoint.model_folder import MODEL_FORMAT
-from nmt_cli.checkpoint.state import Checkpoint
+from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, WEIGHTS_FILE
+from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
 from nmt_cli.config import Settings
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporter import SILENT, Reporter
@@ -23,6 +24,7 @@ from nmt_cli.text.lines import write_lines
 
 RUN_FORMAT = Format("nmt run", 1, "run.json")
 _KEEP_AT_LEAST = 5
+_SIGNS_OF_A_CHECKPOINT = (CHECKPOINT_FORMAT.header, MODEL_FORMAT.header, WEIGHTS_FILE)
 
 
 class Run:
@@ -106,10 +108,7 @@ class Run:
             )
         with writing(self.folder):
             for folder in damaged:
-                aside = folder.with_name(f"damaged-{folder.name}")
-                if aside.exists():
-                    remove_folder(aside)
-                folder.rename(aside)
+                _set_aside(folder)
         step = found.state.step if found else 0
         write_lines(self._log, [json.dumps(entry) for entry in self.log() if entry["step"] <= step])
         return found
@@ -127,7 +126,8 @@ class Run:
 
     def log(self) -> list[dict[str, Any]]:
         entries = []
-        for line in self._log.read_bytes().split(b"\n") if self._log.exists() else ():
+        content = self._log.read_bytes() if self._log.exists() else b""
+        for line in content.split(b"\n"):
             with suppress(ValueError, KeyError, TypeError):  # a kill can tear the last line
                 entry = json.loads(line)
                 entries.append(entry | {"step": int(entry["step"])})
@@ -138,13 +138,25 @@ class Run:
             file.write(json.dumps(entry) + "\n")
 
     def _folders(self) -> list[Path]:
-        steps = {path: path.name.removeprefix("step-") for path in self._checkpoints.glob("step-*")}
-        return sorted(
-            (path for path in steps if steps[path].isdecimal()), key=lambda p: int(steps[p])
-        )
+        """Oldest first. What pruning left of a checkpoint, for a user's files, is not one."""
+        steps = {}
+        for folder in self._checkpoints.glob("step-*"):
+            named = re.fullmatch(r"step-(\d+)", folder.name)
+            if named and any((folder / name).exists() for name in _SIGNS_OF_A_CHECKPOINT):
+                steps[folder] = int(named[1])
+        return sorted(steps, key=lambda folder: steps[folder])
 
     def _pass_over(self, folder: Path, error: DamagedError) -> None:
         self._reporter.warn(f"Passing over {folder.name}: {error.fault}")
+
+
+def _set_aside(folder: Path) -> None:
+    """Renames a damaged checkpoint. One that was set aside before may hold a user's files."""
+    aside, attempt = folder.with_name(f"damaged-{folder.name}"), 1
+    while aside.exists():
+        attempt += 1
+        aside = folder.with_name(f"damaged-{folder.name}-{attempt}")
+    folder.rename(aside)
 
 
 def _by_merit(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:

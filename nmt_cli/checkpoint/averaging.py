@@ -27,7 +27,9 @@ def select_checkpoints(
     else:
         if runs := [path for path in paths if not MODEL_FORMAT.is_in(path) and Run.find(path)]:
             raise NmtError(f"{runs[0]} is a run. Name one run by itself, or else checkpoints.")
-        folders = sorted((find_model(path) for path in paths), key=_step)[-(last or len(paths)) :]
+        folders = sorted(_each_once([find_model(path) for path in paths], reporter), key=_step)
+        if last:
+            folders = folders[-last:]
     if last and len(folders) < last:
         reporter.warn(
             f"There are only {len(folders)} checkpoints to average, not {last}. "
@@ -48,6 +50,17 @@ def average(folders: Sequence[Path]) -> Model:
             sums[name] += tensor
     weights = {name: (total / len(folders)).float() for name, total in sums.items()}
     return replace(first, weights=weights)
+
+
+def _each_once(folders: list[Path], reporter: Reporter) -> list[Path]:
+    """Two shell patterns can match one checkpoint, which must not get twice the weight."""
+    distinct: list[Path] = []
+    for folder in folders:
+        if any(folder.samefile(earlier) for earlier in distinct):
+            reporter.note(f"{folder} is named more than once, and is averaged once.")
+        else:
+            distinct.append(folder)
+    return distinct
 
 
 def _mismatch(first: Model, other: Model) -> str:

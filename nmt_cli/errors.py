@@ -20,12 +20,17 @@ class DamagedError(NmtError):
         return "\n".join(self.args)
 
 
-class StoppedError(NmtError):
+class ResumableError(NmtError):
+    """The work ended early, and the same command goes on from what is saved."""
+
+
+class StoppedError(ResumableError):
     """A signal ended the work early, and what was done is saved."""
 
 
 @contextmanager
 def as_own_errors() -> Iterator[None]:
+    """Turns the system's complaints about files into `NmtError`."""
     try:
         yield
     except OSError as error:
@@ -33,7 +38,7 @@ def as_own_errors() -> Iterator[None]:
 
 
 def require(purpose: str, **packages: str) -> None:
-    """For the extras. Each package is given under the name of its module."""
+    """Names the optional packages that are missing. Each is given as module="package"."""
     if missing := [package for module, package in packages.items() if not find_spec(module)]:
         raise NmtError(f"{purpose} needs more: pip install {' '.join(missing)}")
 

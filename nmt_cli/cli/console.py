@@ -15,6 +15,7 @@ from nmt_cli.config import METRICS
 from nmt_cli.reporter import Reporter
 
 _LOG_INTERVAL = 30  # seconds between progress lines in a log
+_SIGNIFICANCE = 0.05
 
 
 class ConsoleReporter(Reporter):
@@ -115,18 +116,24 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
 def print_scores(results: list[dict[str, Any]]) -> None:
     names = [name for name in METRICS if name in results[0]]
     is_paired = "bleu_ci" in results[0]
-
-    def cells(result: dict[str, Any], name: str) -> list[str]:
-        if not is_paired:
-            return [f"{result[name]:.2f}"]
-        p = result[f"{name}_p"]
-        p_value = "" if p is None else f"{p:.3f}" + "*" * (p < 0.05)
-        return [f"{result[name]:.2f} ± {result[f'{name}_ci']:.2f}", p_value]
-
-    rows = [[each["name"], *(c for name in names for c in cells(each, name))] for each in results]
-    titles = [title for name in names for title in [METRICS[name], "p"][: 1 + is_paired]]
-    print_table(rows, header=["output", *titles])
+    header = ["output"]
+    rows = [[result["name"]] for result in results]
+    for name in names:
+        header += [METRICS[name], "p"] if is_paired else [METRICS[name]]
+        for row, result in zip(rows, results, strict=True):
+            row += _paired_cells(result, name) if is_paired else [f"{result[name]:.2f}"]
+    print_table(rows, header)
     if is_paired:
-        click.echo("95% intervals; p by paired bootstrap against the first output, * below 0.05")
+        click.echo(
+            "95% intervals; p by paired bootstrap against the first output, "
+            f"* below {_SIGNIFICANCE}"
+        )
     for name in names:
         click.echo(f"{METRICS[name]} {results[0][f'{name}_signature']}")
+
+
+def _paired_cells(result: dict[str, Any], name: str) -> list[str]:
+    score, p = f"{result[name]:.2f} ± {result[f'{name}_ci']:.2f}", result[f"{name}_p"]
+    if p is None:  # the first output, which the others are compared with
+        return [score, ""]
+    return [score, f"{p:.3f}*" if p < _SIGNIFICANCE else f"{p:.3f}"]

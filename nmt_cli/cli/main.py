@@ -1,6 +1,6 @@
 """The `nmt` command."""
 
-import os
+import errno
 import sys
 from typing import Any
 
@@ -20,14 +20,23 @@ from nmt_cli.cli.rescore import rescore
 from nmt_cli.cli.run import run
 from nmt_cli.cli.score import score
 from nmt_cli.cli.serve import serve
+from nmt_cli.cli.streams import drop_unwritable_output, prepare_streams
 from nmt_cli.cli.train import train
 from nmt_cli.cli.translate import translate
-from nmt_cli.errors import NmtError, StoppedError, describe
+from nmt_cli.errors import NmtError, ResumableError, StoppedError, describe
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of the work
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        prepare_streams()
+        try:
+            return super().main(*arguments, **options)
+        except OSError as error:  # from printing --help, which comes before `invoke`
+            _explained(error).show()
+            sys.exit(1)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -37,16 +46,24 @@ class _Commands(click.Group):
             ctx.exit(1)
         except NmtError as error:
             raise click.ClickException(_message(error, ctx)) from error
-        except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # the reader has all that it wants, as under `| head`
+            drop_unwritable_output()
             ctx.exit(0)
         except OSError as error:
-            raise click.ClickException(describe(error)) from error
+            raise _explained(error) from error
 
 
 def _message(error: NmtError, context: click.Context) -> str:
-    would_start_anew = context.meta.get("force") and "same command to go on" in str(error)
-    return str(error) + "\nLeave out --force then, or it starts anew." * bool(would_start_anew)
+    if isinstance(error, ResumableError) and context.meta.get("force"):
+        return f"{error}\nLeave out --force then, or it starts anew."
+    return str(error)
+
+
+def _explained(error: OSError) -> click.ClickException:
+    drop_unwritable_output()
+    if error.errno == errno.EBADF:  # input that cannot be read has a message of its own
+        return click.ClickException("Standard output is closed, so the result cannot be printed.")
+    return click.ClickException(describe(error))
 
 
 @click.group(

@@ -1,9 +1,6 @@
-import json
-import os
-import stat
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,13 +9,7 @@ from nmt_cli.cli.console import ConsoleReporter, suggest_next
 from nmt_cli.config import MAX_BEAM_SIZE, MAX_POSITIONS
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import check_not_among
-from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lines
-from nmt_cli.text.windows import file_windows, pipe_windows, smaller_windows
-
-if TYPE_CHECKING:
-    from nmt_cli.translation.translator import Translation, Translator
-
-_MAX_WARNINGS = 20
+from nmt_cli.text.lines import STANDARD_STREAM
 
 
 @click.command(
@@ -114,83 +105,38 @@ def translate(models: tuple[Path, ...], source: Path, output: Path, **given: Any
 
     MODEL is a model folder, a checkpoint, or a run, which stands for its best model. Its recipe's
     decode settings replace the defaults shown here. Several models make an ensemble.
+
+    If a translation from one file into another is stopped, the same command goes on from there.
     """
-    is_file = _check_streams(source, output)
-    reporter = ConsoleReporter(bars=is_file or output != STANDARD_STREAM)
-    translator, chosen = _prepare(models, output, given, reporter)
-    if source == STANDARD_STREAM and sys.stdin.isatty():
-        reporter.note(f"Type {translator.languages.source} text, a line at a time. Ctrl-D ends.")
-
-    windows = (file_windows if is_file else pipe_windows)(read_lines(source, given["encoding"]))
-    render = _as_json if given["as_json"] else _as_text
-    number = warnings = 0
-    with new_text_file(output) as file:
-        for window in smaller_windows(windows, given["n_best"] or 1):
-            for result in translator.translate_in_detail(window, lines_before=number, **chosen):
-                number += 1
-                if result.warning and (warnings := warnings + 1) <= _MAX_WARNINGS:
-                    reporter.warn(f"{name_of(source)}, line {number:,}: {result.warning}.")
-                file.write(render(result, number) + "\n")
-            file.flush()
-            if not file.isatty():
-                reporter.progress("Translating", number, None)
-    reporter.progress("Translating", number, number)
-    if warnings > _MAX_WARNINGS:
-        reporter.warn(f"{warnings:,} lines had a warning. --json shows each.")
-    if output != STANDARD_STREAM:
-        reporter.note(f"Translated {number:,} line{'s' * (number != 1)} into {output}.")
-        if not (given["as_json"] or given["n_best"] or given["align"]):
-            suggest_next("score", output, "-r", "REFERENCE", "-l", translator.languages)
-
-
-def _prepare(
-    paths: tuple[Path, ...], output: Path, given: dict[str, Any], reporter: ConsoleReporter
-) -> tuple["Translator", dict[str, Any]]:
-    """The translator, and the options for it."""
     hardware = options.hardware_request(given)
 
+    from nmt_cli.checkpoint.run_folder import find_model
     from nmt_cli.devices import choose_device
+    from nmt_cli.translation.files import LineJob, Setup, check_streams, translate_lines
     from nmt_cli.translation.glossary import Glossary
     from nmt_cli.translation.options import Options, search_for
     from nmt_cli.translation.translator import Translator, load_models, model_files
 
-    check_not_among(output, [*model_files(paths), *filter(None, [given["glossary"]])])
-    models = load_models(paths, reporter)
+    is_file = check_streams(source, output)
+    reporter = ConsoleReporter(bars=is_file or output != STANDARD_STREAM)
+    folders = [find_model(path, reporter) for path in models]
+    check_not_among(output, [*model_files(folders), *filter(None, [given["glossary"]])])
+    loaded = load_models(folders, reporter)
     chosen = {key: given[key] for key in Options.__annotations__ if given.get(key) is not None}
     if path := given["glossary"]:
-        chosen["glossary"] = Glossary.read(path, models[0].languages, given["encoding"], reporter)
+        chosen["glossary"] = Glossary.read(path, loaded[0].languages, given["encoding"], reporter)
     try:
-        search_for(chosen, models[0].decode)
+        search_for(chosen, loaded[0].decode)
     except NmtError as error:
         raise click.UsageError(str(error)) from None
-    device = choose_device(hardware.device)
-    return Translator(models, device, hardware.precision, given["cuda_graphs"], reporter), chosen
+    setup = Setup(folders, choose_device(hardware.device), hardware.precision)
+    translator = Translator(loaded, setup.device, setup.precision, given["cuda_graphs"], reporter)
 
-
-def _as_json(result: "Translation", _: int) -> str:
-    def fields(each: "Translation") -> dict[str, Any]:
-        return {k: value for k, value in vars(each).items() if value is not None or k == "warning"}
-
-    return json.dumps(result, ensure_ascii=False, default=fields)
-
-
-def _as_text(result: "Translation", number: int) -> str:
-    """The text comes last, since it may hold tabs itself."""
-    rows = []
-    for each in result.n_best or [result]:
-        columns = [str(number), f"{each.score:.4f}"] if result.n_best else []
-        if each.alignment is not None:
-            columns.append(" ".join(f"{source}-{target}" for source, target in each.alignment))
-        rows.append("\t".join([*columns, each.text]))
-    return "\n".join(rows)
-
-
-def _check_streams(source: Path, output: Path) -> bool:
-    """Whether the source is a plain file. Refuses to write over it."""
-    status = os.fstat(0) if source == STANDARD_STREAM else source.stat()
-    is_file = stat.S_ISREG(status.st_mode)
-    if is_file and (output == STANDARD_STREAM or output.exists()):
-        written = os.fstat(1) if output == STANDARD_STREAM else output.stat()
-        if os.path.samestat(status, written):
-            raise click.ClickException(f"{name_of(source)} is also the output. Name another file.")
-    return is_file
+    if source == STANDARD_STREAM and sys.stdin.isatty():
+        reporter.note(f"Type {translator.languages.source} text, a line at a time. Ctrl-D ends.")
+    job = LineJob(source, output, chosen, given["encoding"], given["as_json"])
+    count = translate_lines(translator, setup, job, reporter)
+    if output != STANDARD_STREAM:
+        reporter.note(f"Translated {count:,} {'line' if count == 1 else 'lines'} into {output}.")
+        if not (given["as_json"] or given["n_best"] or given["align"]):
+            suggest_next("score", output, "-r", "REFERENCE", "-l", translator.languages)

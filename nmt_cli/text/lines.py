@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 from nmt_cli.errors import NmtError, describe
-from nmt_cli.storage import new_file
+from nmt_cli.storage import descriptor_of, new_file
 
 if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
@@ -74,12 +74,18 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_STREAM else str(path)
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """The lines of a file, a compressed file or a pipe, as they arrive. Only LF ends a line."""
+def read_lines(path: Path, encoding: str = "utf-8", refuse_cr: bool = False) -> Iterator[str]:
+    """The lines of a file, a compressed file or a pipe, as they arrive. Only LF ends a line.
+
+    With `refuse_cr`, text that has CR between its lines and no LF is refused, not read as one line.
+    """
     name, number = name_of(path), 0
     try:
         with _open(path, "rt", encoding=encoding, errors="surrogateescape") as file:
             while line := file.readline(MAX_LINE_CHARACTERS + 2):
+                is_all_one_line = number == 0 and not line.endswith("\n")
+                if is_all_one_line and (refuse_cr or len(line) > MAX_LINE_CHARACTERS):
+                    refuse_cr_line_ends(path, line.removesuffix("\r"))
                 line = line.removesuffix("\n").removesuffix("\r").removeprefix("\ufeff")
                 if not line.isprintable() and _UNDECODED.search(line):
                     raise UnicodeError
@@ -121,14 +127,17 @@ def checked_lines(lines: Iterable[str], lines_before: int = 0) -> list[str]:
 
 def refuse_cr_line_ends(path: Path, only_line: str) -> None:
     if "\r" in only_line:
-        raise NmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
+        raise NmtError(
+            f"{name_of(path)} ends its lines with CR alone. Save it with LF or CRLF line ends."
+        )
 
 
 @contextmanager
 def new_text_file(path: Path) -> Iterator[IO[str]]:
-    """UTF-8 text that appears under `path` once it is whole; or standard output."""
-    if path == STANDARD_STREAM:
-        with _open(path, "wt", encoding="utf-8") as file:
+    """UTF-8 text that appears under `path` once it is whole, or goes to a stream as it comes."""
+    descriptor = 1 if path == STANDARD_STREAM else descriptor_of(path)
+    if descriptor is not None:
+        with open(descriptor, "w", encoding="utf-8", newline="\n", closefd=False) as file:
             yield file
     else:
         with new_file(path) as draft, _open(draft, "wt", encoding="utf-8") as file:
@@ -142,7 +151,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def _open(path: Path, mode: Literal["rt", "wt"], **options: Any) -> IO[str]:
     if path == STANDARD_STREAM:
-        return open(0 if mode == "rt" else 1, mode, newline="\n", closefd=False, **options)
+        return open(0, mode, newline="\n", closefd=False, **options)
     if path.suffix.lower() in COMPRESSED:
         from xopen import xopen
 

@@ -24,7 +24,30 @@ def file_windows(lines: Iterator[str]) -> Iterator[list[str]]:
 def smaller_windows(windows: Iterator[list[str]], divisor: int) -> Iterator[list[str]]:
     """For work that holds `divisor` results for each line."""
     size = max(1, WINDOW_LINES // divisor)
-    return (each[start : start + size] for each in windows for start in range(0, len(each), size))
+    for window in windows:
+        for start in range(0, len(window), size):
+            yield window[start : start + size]
+
+
+def parts_of(window: list[str], characters: int, by_length: bool) -> Iterator[list[int]]:
+    """Indices into the window, for about so many characters at a time.
+
+    With `by_length`, lines of like length share a part, so its batches have as little padding as
+    the whole window's would.
+    """
+    order = list(range(len(window)))
+    if by_length:
+        order.sort(key=lambda index: -len(window[index]))
+    part: list[int] = []
+    size = 0
+    for index in order:
+        part.append(index)
+        size += len(window[index])
+        if size >= characters:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
 
 
 def pipe_windows(lines: Iterator[str]) -> Iterator[list[str]]:

@@ -1,0 +1,217 @@
+"""From a file or a pipe of lines to their translations. Between two files, stopped work goes on."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, WEIGHTS_FILE
+from nmt_cli.config import DecodeConfig
+from nmt_cli.errors import NmtError
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.storage import descriptor_of, digest
+from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lines
+from nmt_cli.text.windows import file_windows, parts_of, pipe_windows, smaller_windows
+from nmt_cli.translation import rendering
+from nmt_cli.translation.progress import SavedProgress
+from nmt_cli.translation.translator import Translator
+
+_MAX_WARNINGS = 20
+# Bytes of weights, times characters of input, times hypotheses: a few seconds of one thread.
+_WORK_PER_PART = 16e12
+_LEAST_PART = 2000  # characters; smaller parts would not fill a batch
+_GPU_IN_THREADS = 64
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The models and the arithmetic of a translator, which saved work must share with it."""
+
+    folders: Sequence[Path]
+    device: torch.device
+    precision: str
+
+    def identity(self) -> list[str]:
+        """A model's header holds the checksums of its weights and its vocabulary."""
+        headers = [digest(folder / MODEL_FORMAT.header) for folder in self.folders]
+        return [self.device.type, self.precision, *headers]
+
+    def characters_per_part(self, hypotheses: int) -> int:
+        weights = sum((folder / WEIGHTS_FILE).stat().st_size for folder in self.folders)
+        threads = torch.get_num_threads() if self.device.type == "cpu" else _GPU_IN_THREADS
+        return max(_LEAST_PART, int(_WORK_PER_PART * threads / (weights * hypotheses)))
+
+
+class _Line(NamedTuple):
+    """A line of the output, or for an n-best list several."""
+
+    text: str
+    warning: str | None
+
+
+@dataclass(frozen=True)
+class LineJob:
+    """One input, translated line for line into one output. "-" is a standard stream."""
+
+    source: Path
+    output: Path
+    options: Mapping[str, Any] = field(default_factory=dict)
+    encoding: str = "utf-8"
+    as_json: bool = False
+
+
+def translate_lines(
+    translator: Translator, setup: Setup, job: LineJob, reporter: Reporter = SILENT
+) -> int:
+    """Returns the number of lines."""
+    total, progress = None, None
+    if check_streams(job.source, job.output):
+        total, text_digest = _survey(job)
+        if _is_file_by_name(job.output):
+            options = dict(job.options, glossary=dict(job.options.get("glossary") or {}))
+            identity = {"text": text_digest, "options": options, "json": job.as_json}
+            progress = SavedProgress(job.output, identity | {"setup": setup.identity()})
+    try:
+        count = _write(translator, setup, job, total, progress, reporter)
+    except KeyboardInterrupt:
+        if progress and progress.exists():
+            reporter.note("The work so far is saved. Run the same command to go on.")
+        raise
+    if progress:
+        progress.remove()
+    return count
+
+
+def _write(
+    translator: Translator,
+    setup: Setup,
+    job: LineJob,
+    total: int | None,
+    progress: SavedProgress | None,
+    reporter: Reporter,
+) -> int:
+    count = warnings = 0
+    with new_text_file(job.output) as file:
+        shown = SILENT if file.isatty() else reporter
+        if total is None:
+            windows = _from_pipe(translator, job, shown)
+        else:
+            windows = _from_file(translator, setup, job, total, progress, shown)
+        for window in windows:
+            for line in window:
+                count += 1
+                if line.warning:
+                    warnings += 1
+                    if warnings <= _MAX_WARNINGS:
+                        reporter.warn(f"{name_of(job.source)}, line {count:,}: {line.warning}.")
+                file.write(line.text + "\n")
+            file.flush()
+    reporter.progress("Translating", count, count)
+    if warnings > _MAX_WARNINGS:
+        reporter.warn(f"{warnings:,} lines had a warning. --json shows each.")
+    return count
+
+
+def _from_pipe(translator: Translator, job: LineJob, reporter: Reporter) -> Iterator[list[_Line]]:
+    windows = pipe_windows(read_lines(job.source, job.encoding, refuse_cr=True))
+    done = 0
+    for window in smaller_windows(windows, job.options.get("n_best", 1)):
+        yield _translate(translator, job, window, range(done, done + len(window)))
+        done += len(window)
+        reporter.progress("Translating", done, None)
+
+
+def _from_file(
+    translator: Translator,
+    setup: Setup,
+    job: LineJob,
+    total: int,
+    progress: SavedProgress | None,
+    reporter: Reporter,
+) -> Iterator[list[_Line]]:
+    """Translates each window in parts, and saves each part as it is done.
+
+    A line's score can depend on the others in its batch, in the last digits. So the parts are cut
+    by their size, never by the clock, and the first record holds that size for a later command.
+    """
+    options, n_best = job.options, job.options.get("n_best", 1)
+    beam_size = 1 if options.get("sample") else options.get("beam_size", DecodeConfig.beam_size)
+    saved = progress.records() if progress else iter(())
+    if progress and progress.is_of_another_job():
+        reporter.note(
+            f"Starting anew: the work saved for {job.output} is of another input, model or options."
+        )
+    part_size = saved_size = next(saved, None)
+    if part_size is None:
+        part_size = setup.characters_per_part(max(beam_size, n_best))
+    windows = smaller_windows(file_windows(read_lines(job.source, job.encoding)), n_best)
+    done, is_catching_up = 0, saved_size is not None
+    for window in windows:
+        first, found = done, dict[int, _Line]()
+        # A sample depends on its line's number, so sampled lines must stay in a row.
+        for part in parts_of(window, part_size, by_length=not options.get("sample")):
+            if record := next(saved, None):
+                lines = [_Line(*fields) for fields in record]
+            else:
+                if is_catching_up:
+                    reporter.note(f"Going on after {done:,} of {total:,} lines.")
+                    is_catching_up = False
+                reporter.progress("Translating", done, total)
+                texts, numbers = [window[n] for n in part], [first + n for n in part]
+                lines = _translate(translator, job, texts, numbers)
+                if progress:
+                    if saved_size is None:
+                        progress.append(saved_size := part_size)
+                    progress.append(lines)
+            found.update(zip(part, lines, strict=True))
+            done += len(part)
+        yield [found[index] for index in range(len(window))]
+
+
+def _translate(
+    translator: Translator, job: LineJob, texts: list[str], numbers: Sequence[int]
+) -> list[_Line]:
+    """`numbers` are the places of the texts in the input, from 0."""
+    results = translator.translate_in_detail(texts, lines_before=numbers[0], **job.options)
+    lines = []
+    for number, result in zip(numbers, results, strict=True):
+        text = rendering.as_json(result) if job.as_json else rendering.as_text(result, number + 1)
+        lines.append(_Line(text, result.warning))
+    return lines
+
+
+def _survey(job: LineJob) -> tuple[int, str]:
+    """Counts and digests the lines, which finds a bad byte before any work is spent."""
+    descriptor = _descriptor(job.source, standard=0)
+    start = 0 if descriptor is None else os.lseek(descriptor, 0, os.SEEK_CUR)
+    count, checksum = 0, hashlib.sha256()
+    for line in read_lines(job.source, job.encoding, refuse_cr=True):
+        count += 1
+        checksum.update(line.encode(errors="surrogatepass") + b"\n")
+    if descriptor is not None:
+        os.lseek(descriptor, start, os.SEEK_SET)
+    return count, checksum.hexdigest()
+
+
+def check_streams(source: Path, output: Path) -> bool:
+    """Whether the source is a plain file. Refuses to write over it."""
+    status = os.fstat(0) if source == STANDARD_STREAM else source.stat()
+    is_file = stat.S_ISREG(status.st_mode)
+    if is_file and (output == STANDARD_STREAM or output.exists()):
+        written = os.fstat(1) if output == STANDARD_STREAM else output.stat()
+        if os.path.samestat(status, written):
+            raise NmtError(f"{name_of(source)} is also the output. Name another file.")
+    return is_file
+
+
+def _is_file_by_name(output: Path) -> bool:
+    return _descriptor(output, standard=1) is None and (output.is_file() or not output.exists())
+
+
+def _descriptor(path: Path, standard: int) -> int | None:
+    return standard if path == STANDARD_STREAM else descriptor_of(path)

@@ -18,7 +18,6 @@ import torch
 
 from benchmarks.common import NMT, processor
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import EOS
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import fastest_float
 from nmt_cli.scoring.metrics import bleu_metric
@@ -53,9 +52,14 @@ class Eole:
         self.program, self.dataset, self.work = program, dataset, work
         pairs, vocabulary = dataset.train, dataset.vocabulary
         for name, side in zip(("src", "tgt"), pairs.padded(np.arange(len(pairs))), strict=True):
-            lines = (" ".join(vocabulary.pieces(row[row > EOS].tolist())) for row in side)
+            lines = (
+                " ".join(vocabulary.pieces(row[row > vocabulary.special.end].tolist()))
+                for row in side
+            )
             write_lines(work / f"train.{name}", lines)
-        write_lines(work / "vocab", vocabulary.pieces(range(EOS + 1, len(vocabulary))))
+        write_lines(
+            work / "vocab", vocabulary.pieces(range(vocabulary.special.end + 1, len(vocabulary)))
+        )
 
     def train(self, steps: int, rate: float) -> str:
         work = self.work

@@ -14,13 +14,14 @@ from torch import Tensor, nn
 from benchmarks.common import interleaved
 from benchmarks.ranks import news_lengths
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import BOS, EOS, PAD, Recipe, parse_overrides, read_recipe
+from nmt_cli.config import Recipe, parse_overrides, read_recipe
 from nmt_cli.data.batching import Place, UpdateShape, updates
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.model import Transformer
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.updater import Updater
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 
 PIECES, RATE = 37_000, 1e-4
 
@@ -44,19 +45,19 @@ class Plain(nn.Module):
         self.optimizer = torch.optim.Adam(self.to(device).parameters(), RATE, fused=True)
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        fed = target.roll(1, 1).index_fill(1, target.new_zeros(1), BOS)
+        fed = target.roll(1, 1).index_fill(1, target.new_zeros(1), OWN_SPECIAL_IDS.start)
         x, y = (self.embedding(s) + self.positions.weight[: s.shape[1]] for s in (source, fed))
         hidden = self.stacks(
             x,
             y,
             tgt_mask=self.stacks.generate_square_subsequent_mask(y.shape[1], self.device),
-            src_key_padding_mask=source == PAD,
-            memory_key_padding_mask=source == PAD,
+            src_key_padding_mask=source == OWN_SPECIAL_IDS.pad,
+            memory_key_padding_mask=source == OWN_SPECIAL_IDS.pad,
             tgt_is_causal=True,
         )
         logits = (hidden @ self.embedding.weight.T).flatten(0, 1)
         return nn.functional.cross_entropy(
-            logits, target.flatten(), ignore_index=PAD, label_smoothing=0.1
+            logits, target.flatten(), ignore_index=OWN_SPECIAL_IDS.pad, label_smoothing=0.1
         )
 
     def update(self, pairs: EncodedPairs, batches: list[np.ndarray], rate: float) -> None:
@@ -81,7 +82,10 @@ def main() -> None:
     recipe = Recipe.from_settings(read_recipe(given.recipe) | parse_overrides(given.set))
     device, config, random = choose_device(given.device), recipe.train, np.random.default_rng(0)
     pairs = EncodedPairs.of(
-        [[random.integers(EOS + 1, PIECES, n).tolist() for n in p] for p in news_lengths(100_000)],
+        [
+            [random.integers(OWN_SPECIAL_IDS.end + 1, PIECES, n).tolist() for n in p]
+            for p in news_lengths(100_000)
+        ],
         PIECES,
     )
     shape = UpdateShape.fit(pairs.lengths, config.tokens_per_update, config.max_tokens)

@@ -57,7 +57,7 @@ class Model:
         write_record(folder, self.record, digests)
 
     def transformer(self) -> Transformer:
-        return Transformer.from_weights(self.config, self.weights)
+        return Transformer.from_weights(self.config, self.weights, self.vocabulary.special)
 
     def with_record(self, **changes: Any) -> "Model":
         return replace(self, record=replace(self.record, **changes))

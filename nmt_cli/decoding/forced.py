@@ -17,6 +17,7 @@ from nmt_cli.decoding.backends.plain import output_log_probs
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.transformer import positions_of
+from nmt_cli.model.variants import relative_mask
 from nmt_cli.vocabulary.directions import Prompt
 from nmt_cli.vocabulary.framing import Framing
 
@@ -95,11 +96,15 @@ class ForcedPass:
         kinds: list[list[Tensor]] = [[], [], []]
 
         def recording(kind: int, visible: Tensor) -> Attend:
-            def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-                scores = torch.einsum("sqhd,skhd->shqk", queries, keys) * keys.shape[-1] ** -0.5
-                weights = scores.float().masked_fill(~visible[:, None], -torch.inf).softmax(-1)
+            def attend(
+                q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None = None
+            ) -> Tensor:
+                scores = torch.einsum("sqhd,skhd->shqk", q, k).float() * k.shape[-1] ** -0.5
+                if by_distance is not None:
+                    scores += relative_mask(by_distance, k.shape[1], visible=None)
+                weights = scores.masked_fill(~visible[:, None], -torch.inf).softmax(-1)
                 kinds[kind].append(reduce(weights))
-                return padded(visible)(queries, keys, values)
+                return padded(visible)(q, k, v, by_distance)
 
             return attend
 

@@ -6,19 +6,22 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.config import PAD, ModelConfig
+from nmt_cli.config import ModelConfig
 from nmt_cli.model.attention import Attend, KeysValues, padded
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.model.layers import DecoderLayer, EncoderLayer
 from nmt_cli.model.variants import StackInput, make_norm
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 
 class Transformer(nn.Module):
     """Ends at hidden states: the logits are their product with `embedding.output`."""
 
-    def __init__(self, config: ModelConfig, vocab_size: int) -> None:
+    def __init__(
+        self, config: ModelConfig, vocab_size: int, special: SpecialIds = OWN_SPECIAL_IDS
+    ) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.special = config, special
         self.embedding = Embedding(config, vocab_size)
         self.dropout = nn.Dropout(config.dropout)
         self.encoder_input = StackInput(config, causal=False)
@@ -30,7 +33,7 @@ class Transformer(nn.Module):
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """Hidden states for whole sentences: [sentences, positions], padded on the right."""
-        to_source = padded((source != PAD).unsqueeze(1))
+        to_source = padded((source != self.special.pad).unsqueeze(1))
         to_target = [padded(causal=True)] * len(self.decoder)
         memory = self.encode(source, positions_of(source), to_source)
         return self.decode(target, positions_of(target), self.project(memory), to_target, to_source)
@@ -75,10 +78,12 @@ class Transformer(nn.Module):
         return self
 
     @classmethod
-    def from_weights(cls, config: ModelConfig, weights: dict[str, Tensor]) -> Self:
+    def from_weights(
+        cls, config: ModelConfig, weights: dict[str, Tensor], special: SpecialIds = OWN_SPECIAL_IDS
+    ) -> Self:
         """A model for inference that shares `weights` instead of copying them."""
         with torch.device("meta"):
-            model = cls(config, len(weights["embedding.weight"]))
+            model = cls(config, len(weights["embedding.weight"]), special)
         model.load_state_dict(weights, assign=True)
         return model.to(model.embedding.weight.device).eval()
 

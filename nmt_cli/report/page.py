@@ -15,7 +15,7 @@ import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
-from nmt_cli.config import BOS, EOS, Settings
+from nmt_cli.config import Settings
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.errors import NmtError
 from nmt_cli.report import charts
@@ -116,10 +116,12 @@ def _add_model(run: _Shown, path: Path, sentence: str | None, reporter: Reporter
 
 def _maps(model: Model, source: list[int], target: list[int]) -> dict[str, Any]:
     """The weights as bytes. A decoder's row is named by the piece that it writes."""
-    maps = ForcedPass([model], _CPU, torch.float32).attention_maps((source, target))
+    forced = ForcedPass([model], _CPU, torch.float32)
+    maps = forced.attention_maps((source, target))
+    framed = forced.framing.target(target)
     read, fed, written = (
         list(map(_label, model.vocabulary.pieces(ids)))
-        for ids in ([*source, EOS], [BOS, *target], [*target, EOS])
+        for ids in (forced.framing.source(source), framed[:-1], framed[1:])
     )
     axes = {"encoder": (read, read), "decoder": (written, fed), "cross": (written, read)}
     return {

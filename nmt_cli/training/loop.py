@@ -81,7 +81,9 @@ class _Loop:
             able = ranks.gather(fastest_float(ranks.device))  # unlike devices must still agree
             precision = max(able, key=["bf16", "fp16", "fp32"].index)
         torch.manual_seed(self.state.recipe.train.seed)
-        transformer = Transformer(self.state.recipe.model, len(dataset.vocabulary)).initialize()
+        transformer = Transformer(
+            self.state.recipe.model, len(dataset.vocabulary), dataset.vocabulary.special
+        ).initialize()
         earlier = Model.load(start.weights) if start.weights else None
         if earlier:
             transformer.load_state_dict(earlier.weights)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nmt_cli.config import PAD
 from nmt_cli.model.embedding import Embedding
 
+NO_TARGET = -1  # in place of a target piece, where a sentence is padded
 _LOGITS_AT_ONCE = {"cpu": 1 << 22}  # few enough to stay in a cache
 _LOGITS_AT_ONCE_ON_GPU = 1 << 27
 
@@ -80,7 +80,8 @@ class OutputLayer:
         smoothing, rdrop, scale = objective
         log_probs = logits.log_softmax(2, dtype=torch.promote_types(logits.dtype, torch.float32))
         target = target.expand(len(logits), -1).unsqueeze(2)
-        real = (target != PAD).to(log_probs.dtype)
+        real = (target != NO_TARGET).to(log_probs.dtype)
+        target = target.clamp(min=0)
         loss = -(log_probs.gather(2, target) * real).sum()
         if len(logits) == 2:
             probs, gap = log_probs.exp(), log_probs - log_probs.flip(0)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.config import BOS, PAD
 from nmt_cli.devices import DTYPES, suitable_attention
 from nmt_cli.kernels import Kernels, usable_kernels
 from nmt_cli.kernels.training.attention import packed
@@ -17,7 +16,7 @@ from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.training.dropout import PooledDropout, drop_words
-from nmt_cli.training.loss import Objective, OutputLayer
+from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 
 _PADDING_WORTH_PACKING = 0.15
 
@@ -36,7 +35,7 @@ class TorchPass:
     """The reference: the model as it is written, under autocast."""
 
     def __init__(self, model: Transformer, precision: str) -> None:
-        self.model, self.dtype = model, DTYPES[precision]
+        self.model, self.special, self.dtype = model, model.special, DTYPES[precision]
         self.device = model.embedding.weight.device
 
     def __call__(
@@ -44,14 +43,17 @@ class TorchPass:
     ) -> Tensor:
         """The summed unsmoothed loss of padded sentences. Adds to the gradients, if enabled."""
         views = 2 if objective.rdrop else 1
-        shifted = np.where(target == PAD, PAD, np.roll(target, 1, axis=1))
-        shifted[:, 0] = BOS
+        real = target != self.special.pad
+        shifted = np.where(real, np.roll(target, 1, axis=1), self.special.pad)
+        shifted[:, 0] = self.special.start
         inputs = [drop_words(np.tile(side, (views, 1)), word_dropout) for side in (source, shifted)]
         packs = self.should_pack(target)
         with self.autocast(), suitable_attention(self.device, training=True):
             hidden = self._packed_hidden(*inputs) if packs else self._padded_hidden(*inputs)
         hidden = hidden.view(views, -1, hidden.shape[-1])
-        wanted = self._on_device(target[target != PAD] if packs else target.ravel())
+        wanted = self._on_device(
+            target[real] if packs else np.where(real, target, NO_TARGET).ravel()
+        )
         share = objective._replace(scale=objective.scale / views)
         loss, gradient = self.output_layer()(hidden, wanted, share)
         if torch.is_grad_enabled():
@@ -59,7 +61,7 @@ class TorchPass:
         return loss / views
 
     def should_pack(self, target: np.ndarray) -> bool:
-        return bool((target == PAD).mean() > _PADDING_WORTH_PACKING)
+        return bool((target == self.special.pad).mean() > _PADDING_WORTH_PACKING)
 
     def attention(self, asking: Packed, seen: Packed, causal: bool) -> Attend:
         """For packed tokens, which it pads for this step alone."""
@@ -91,7 +93,7 @@ class TorchPass:
         return model.decode(*targets[:2], model.project(memory), to_target, to_source)
 
     def _pack(self, side: np.ndarray) -> Packed:
-        real = side != PAD
+        real = side != self.special.pad
         sentences, positions = (indices.copy() for indices in real.nonzero())
         starts = np.append(0, real.sum(axis=1).cumsum()).astype(np.int32)
         tensors = map(self._on_device, (side[real], positions, sentences, starts))

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import UNK
 from nmt_cli.data.batching import fit_to_device, padded_size, share_of
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.devices import is_out_of_memory
@@ -58,8 +57,11 @@ class Updater:
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:
         """Finds out now, not in an hour, whether batches must be split."""
-        source, target = ([UNK] * (int(length) - 1) for length in pairs.lengths.max(axis=0))
-        longest = EncodedPairs.of([(source, target)], UNK + 1)
+        special = pairs.special
+        source, target = (
+            [special.unknown] * (int(length) - 1) for length in pairs.lengths.max(axis=0)
+        )
+        longest = EncodedPairs.of([(source, target)], len(self.model.embedding.weight), special)
         shape = self.state.shape
         share = math.ceil(shape.batches / self.ranks.size) * shape.batch_tokens
         width = int(longest.lengths.max())

@@ -12,11 +12,11 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import BOS, EOS, DecodeConfig
+from nmt_cli.config import DecodeConfig
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.text.lines import write_lines
 from nmt_cli.translation.translator import Translator
-from tests.support import CPU, best_pieces, saved_random_model
+from tests.support import BOS, CPU, EOS, best_pieces, saved_random_model
 
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")

@@ -3,10 +3,10 @@ from itertools import chain, pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt_cli.config import EOS
 from nmt_cli.data.cleaning import Candidate
 from nmt_cli.data.encoding import WordEncoder
 from nmt_cli.text.lines import normalize
+from tests.support import EOS
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8") | st.sampled_from("▁ dog")), min_size=2))

@@ -5,13 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nmt_cli.config import EOS, PAD
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.errors import DamagedError
 from nmt_cli.text.lines import write_lines
-from tests.support import STORED
+from tests.support import EOS, PAD, STORED
 
 PAIRS = [
     ("A cat naps.", "Eine Katze döst."),

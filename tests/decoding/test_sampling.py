@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from nmt_cli.config import BOS, EOS, DecodeConfig, SamplingConfig
+from nmt_cli.config import DecodeConfig, SamplingConfig
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.decoding.engine import Engine, SearchSettings
-from tests.support import CPU
+from tests.support import BOS, CPU, EOS
 
 ENGLISH, GERMAN = map(list, zip(*generate_pairs(12, seed=9), strict=True))
 

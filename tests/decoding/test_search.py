@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from nmt_cli.config import BOS, EOS, PAD, UNK, DecodeConfig
+from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.decoding.search import beam_search, length_limit
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
-from tests.support import random_sources, small_model
+from tests.support import BOS, EOS, PAD, UNK, random_sources, small_model
 
 BANNED = (PAD, UNK, BOS)
 pytestmark = pytest.mark.usefixtures("no_gradients")

@@ -5,11 +5,11 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from nmt_cli.config import PAD, ModelConfig
+from nmt_cli.config import ModelConfig
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import padded
 from nmt_cli.model.embedding import sinusoids
-from tests.support import small_model
+from tests.support import PAD, small_model
 
 SOURCE = torch.tensor([[5, 6, 7, 8, 3], [9, 4, 3, PAD, PAD]])
 TARGET = torch.tensor([[2, 11, 12, 13], [2, 14, 15, 16]])

@@ -4,9 +4,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from nmt_cli.config import PAD
 from tests.families import FAMILIES
-from tests.support import small_model
+from tests.support import PAD, small_model
 
 transformers = pytest.importorskip("transformers")
 

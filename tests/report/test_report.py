@@ -6,9 +6,8 @@ import pytest
 import torch
 
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import BOS, EOS
 from nmt_cli.decoding.forced import ForcedPass
-from tests.support import CPU, STORED, quick_command
+from tests.support import BOS, CPU, EOS, STORED, quick_command
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 

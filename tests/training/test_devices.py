@@ -10,7 +10,6 @@ from torch.utils._pytree import tree_leaves
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import PAD
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
@@ -19,7 +18,7 @@ from nmt_cli.devices import Hardware
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.processes import train
 from nmt_cli.translation.translator import Translator
-from tests.support import quick_request, small_model
+from tests.support import PAD, quick_request, small_model
 from tests.training.distributed.ranks import make_updater
 
 META, CUDA = torch.device("meta"), torch.device("cuda")

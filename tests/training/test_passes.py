@@ -8,7 +8,6 @@ import torch
 from torch.nn.functional import cross_entropy, kl_div, linear, pad
 from torch.testing import assert_close
 
-from nmt_cli.config import BOS, EOS, PAD, UNK
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.devices import DTYPES
 from nmt_cli.kernels import usable_kernels
@@ -17,9 +16,9 @@ from nmt_cli.kernels.training.products import Products
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.training.compiled import CompiledPass
 from nmt_cli.training.dropout import drop_words
-from nmt_cli.training.loss import Objective, OutputLayer
+from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 from nmt_cli.training.passes import KernelPass, TorchPass, _KernelOutputLayer
-from tests.support import small_model
+from tests.support import BOS, EOS, PAD, UNK, small_model
 
 WAYS = [(k, p) for k in usable_kernels() for p in ["fp32", "bf16"][: 1 + k.has_bf16]]
 with_kernels = pytest.mark.parametrize(
@@ -41,8 +40,8 @@ def batch():
 
 
 def written_out(hidden, embedding, target, objective):
-    logits = linear(hidden, embedding.weight, embedding.output_bias)[:, target != PAD]
-    target = target[target != PAD]
+    logits = linear(hidden, embedding.weight, embedding.output_bias)[:, target != NO_TARGET]
+    target = target[target != NO_TARGET]
     plain, smoothed = (
         sum(cross_entropy(view, target, reduction="sum", label_smoothing=e) for view in logits)
         for e in (0.0, objective.smoothing)
@@ -74,7 +73,8 @@ def check_pass(make_pass, settings, tolerance):
     source, target = map(torch.from_numpy, batch())
     for _ in range(2):  # gradients add up
         hidden = plain(source, pad(target[:, :-1], (1, 0), value=BOS)).flatten(0, 1)[None]
-        expected = written_out(hidden, plain.embedding, target.flatten(), objective)
+        wanted = target.masked_fill(target == PAD, NO_TARGET).flatten()
+        expected = written_out(hidden, plain.embedding, wanted, objective)
         assert_close(run(*batch(), objective).cpu(), expected, rtol=tolerance / 10, atol=0)
     assert_same_gradients(run.model, plain, tolerance)
 
@@ -109,7 +109,7 @@ def check_output_layer(make_layer, rdrop, tolerance, with_padding):
     hidden = torch.randn(1 + bool(rdrop), 600, 16, requires_grad=True)  # several chunks
     target = torch.randint(1, 9001, (600,))
     if with_padding:
-        target[::5] = PAD
+        target[::5] = NO_TARGET
     loss, gradient = make_layer(embedding)(hidden, target, objective)
     assert_close(loss, written_out(hidden, plain, target, objective), rtol=tolerance / 10, atol=0)
     assert (gradient - hidden.grad).norm() < tolerance * hidden.grad.norm()

@@ -12,9 +12,11 @@ from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.errors import NmtError
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
 from nmt_cli.reporter import Reporter
+from nmt_cli.vocabulary.special import SpecialIds
 
 
 class Backend(Protocol):
+    special: SpecialIds
     slots_per_batch: int  # sentences × beam size × steps
     parallel_batches: int
 

@@ -18,7 +18,7 @@ def log_mean(log_probs: Sequence[Tensor]) -> Tensor:
 
 class Ensemble:
     def __init__(self, members: Sequence[Backend]) -> None:
-        self.members = members
+        self.members, self.special = members, members[0].special
         self.slots_per_batch = min(member.slots_per_batch for member in members) // len(members)
         self.parallel_batches = 1
 
@@ -28,18 +28,18 @@ class Ensemble:
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
         steppers = [member.start(sources, beam_size, steps, banned) for member in self.members]
-        return _EnsembleStepper(steppers, banned)
+        return _EnsembleStepper(steppers, banned, self.special.end)
 
 
 class _EnsembleStepper:
-    def __init__(self, members: list[OpenStepper], banned: Banned) -> None:
-        self.members, self.banned = members, banned
+    def __init__(self, members: list[OpenStepper], banned: Banned, end: int) -> None:
+        self.members, self.banned, self.end = members, banned, end
 
     def log_probs(self, pieces: np.ndarray) -> Tensor:
         return log_mean([member.log_probs(pieces) for member in self.members])
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        found = best_candidates(self.log_probs(pieces), self.banned, pieces.shape[1])
+        found = best_candidates(self.log_probs(pieces), self.banned, self.end, pieces.shape[1])
         return Candidates(*(tensor.cpu().numpy() for tensor in found))
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:

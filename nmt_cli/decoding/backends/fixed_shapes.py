@@ -46,7 +46,8 @@ class FixedShapeBackend(TorchBackend):
             self._steppers[shape] = FixedShapeStepper(self, *shape)
         self._steppers.move_to_end(shape)
         stepper = self._steppers[shape]
-        stepper.reset(pad_sentences(sources, sentences, width).to(self.device), len(sources))
+        source = pad_sentences(sources, sentences, width, self.special)
+        stepper.reset(source.to(self.device), len(sources))
         return stepper
 
 
@@ -106,7 +107,8 @@ class FixedShapeStepper:
         hidden = self.backend.model.decode(pieces, self.position, self.source, to_target, to_source)
         self.position += 1
         log_probs = output_log_probs(self.backend.model, hidden)
-        return log_probs, *best_candidates(log_probs.clone(), self.banned, self.beam_size)
+        end = self.backend.special.end
+        return log_probs, *best_candidates(log_probs.clone(), self.banned, end, self.beam_size)
 
     def step(self, pieces: np.ndarray) -> Candidates:
         return Candidates(*(each.cpu().numpy()[self.open_rows] for each in self._feed(pieces)[1:]))

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.config import EOS, PAD
 from nmt_cli.decoding.backends.plain import Banned, OpenStepper, Sources
 from nmt_cli.decoding.search import Candidates
 from nmt_cli.kernels import Kernels
@@ -23,9 +22,9 @@ _CACHE_BYTES = 256 << 20
 class Int8Backend:
     def __init__(self, model: Transformer, kernels: Kernels) -> None:
         swap_in_int8(model, kernels)
-        self.model, self.kernels = model, kernels
+        self.model, self.kernels, self.special = model, kernels, model.special
         self.output = Int8Linear(kernels, model.embedding.weight, model.embedding.output_bias)
-        self.allowed = cache(lambda banned: self.output.all_but([*banned, EOS]))
+        self.allowed = cache(lambda banned: self.output.all_but([*banned, model.special.end]))
         slot_bytes = 2 * model.config.heads * (model.config.d_k + model.config.d_v)
         self.slots_per_batch = min(1 << 16, _CACHE_BYTES // (slot_bytes * len(model.decoder)))
         self._spare = threading.local()
@@ -57,7 +56,7 @@ class _Int8Stepper:
         self, backend: Int8Backend, sources: Sources, beam_size: int, steps: int, banned: Banned
     ) -> None:
         self.backend, self.beam_size, self.allowed = backend, beam_size, backend.allowed(banned)
-        model = backend.model
+        model, self.special = backend.model, backend.special
         self.lengths = np.array([len(source) for source in sources])
         self.starts = self.lengths.cumsum() - self.lengths
         self.source_slots = np.arange(self.lengths.sum(), dtype=np.int32)
@@ -81,15 +80,15 @@ class _Int8Stepper:
         self.ancestry = np.empty((len(sources), beam_size, 0), np.int32)
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        live, shape = pieces != PAD, (*pieces.shape, self.beam_size + 1)
+        live, shape = pieces != self.special.pad, (*pieces.shape, self.beam_size + 1)
         log_probs, best = np.zeros(shape, np.float32), np.zeros(shape, np.int64)
         log_probs[live], best[live] = self.backend.output.candidates(
-            self._hidden(pieces, live), self.allowed, EOS, self.beam_size
+            self._hidden(pieces, live), self.allowed, self.special.end, self.beam_size
         )
         return Candidates(log_probs, best)
 
     def log_probs(self, pieces: np.ndarray) -> Tensor:
-        live, output = pieces != PAD, self.backend.output
+        live, output = pieces != self.special.pad, self.backend.output
         log_probs = torch.zeros(*pieces.shape, output.outputs)
         log_probs[torch.from_numpy(live)] = output(self._hidden(pieces, live)).log_softmax(-1)
         return log_probs

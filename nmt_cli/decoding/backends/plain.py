@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from nmt_cli.config import EOS, PAD
 from nmt_cli.decoding.search import Candidates, Stepper
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, KeysValues, padded
 from nmt_cli.model.transformer import positions_of
+from nmt_cli.vocabulary.special import SpecialIds
 
-Sources = Sequence[Sequence[int]]  # each ends in EOS
+Sources = Sequence[Sequence[int]]  # each closes with the end piece
 Banned = tuple[int, ...]
 
 
@@ -36,17 +36,19 @@ def banned_on(device: torch.device, banned: Banned) -> Tensor:
     return torch.tensor(banned, device=device)
 
 
-def best_candidates(log_probs: Tensor, banned: Banned, count: int) -> tuple[Tensor, Tensor]:
+def best_candidates(
+    log_probs: Tensor, banned: Banned, end: int, count: int
+) -> tuple[Tensor, Tensor]:
     """The fields of `Candidates`, still on the device. Overwrites `log_probs`."""
-    ending = log_probs[..., EOS : EOS + 1].clone()
-    log_probs.index_fill_(-1, banned_on(log_probs.device, (*banned, EOS)), -torch.inf)
+    ending = log_probs[..., end : end + 1].clone()
+    log_probs.index_fill_(-1, banned_on(log_probs.device, (*banned, end)), -torch.inf)
     best, pieces = log_probs.topk(min(count, log_probs.shape[-1]), sorted=False)
-    return torch.cat([best, ending], dim=-1), pad(pieces, (0, 1), value=EOS)
+    return torch.cat([best, ending], dim=-1), pad(pieces, (0, 1), value=end)
 
 
 class TorchBackend:
     def __init__(self, model: Transformer) -> None:
-        self.model = model
+        self.model, self.special = model, model.special
         self.device = model.embedding.weight.device
         self.slots_per_batch = 1 << (15 if self.device.type == "cpu" else 18)
         self.parallel_batches = 1
@@ -55,12 +57,12 @@ class TorchBackend:
         """There is nothing to share: torch spreads the one batch over all threads."""
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
-        source = pad_sentences(sources, len(sources), max(map(len, sources)))
+        source = pad_sentences(sources, len(sources), max(map(len, sources)), self.special)
         return TorchStepper(self, source.to(self.device), beam_size, steps, banned)
 
     def encode(self, source: Tensor) -> tuple[list[KeysValues], Tensor]:
         """What the decoder attends to, and where that is not padding."""
-        visible = (source != PAD).unsqueeze(1)
+        visible = (source != self.special.pad).unsqueeze(1)
         memory = self.model.encode(source, positions_of(source), padded(visible))
         return self.model.project(memory), visible
 
@@ -88,9 +90,8 @@ class TorchStepper:
         self.open_rows = np.arange(len(source))  # rows of finished sentences linger a while
 
     def step(self, pieces: np.ndarray) -> Candidates:
-        found = best_candidates(
-            self.advance(self._for_all_rows(pieces)), self.banned, self.beam_size
-        )
+        log_probs, end = self.advance(self._for_all_rows(pieces)), self.backend.special.end
+        found = best_candidates(log_probs, self.banned, end, self.beam_size)
         return Candidates(*(tensor.cpu().numpy()[self.open_rows] for tensor in found))
 
     def log_probs(self, pieces: np.ndarray) -> Tensor:
@@ -136,9 +137,11 @@ class TorchStepper:
         return torch.from_numpy(spread).to(self.backend.device)
 
 
-def pad_sentences(sentences: Sequence[Sequence[int]], rows: int, width: int) -> Tensor:
-    table = np.full((rows, width), PAD)
-    table[:, 0] = EOS  # a spare row needs one key to attend to
+def pad_sentences(
+    sentences: Sequence[Sequence[int]], rows: int, width: int, special: SpecialIds
+) -> Tensor:
+    table = np.full((rows, width), special.pad)
+    table[:, 0] = special.end  # a spare row needs one key to attend to
     for row, sentence in zip(table, sentences, strict=False):
         row[: len(sentence)] = sentence
     return torch.from_numpy(table)

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from nmt_cli.config import BOS, EOS
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.translation.translator import Translator
-from tests.support import CPU, STORED
+from tests.support import BOS, CPU, EOS, STORED
 
 ENGLISH, GERMAN = map(list, zip(*generate_pairs(12, seed=9), strict=True))
 

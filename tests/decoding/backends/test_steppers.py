@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from nmt_cli.config import BOS, EOS, PAD, UNK
 from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.kernels import usable_kernels
-from tests.support import random_sources, small_model
+from tests.support import BOS, EOS, PAD, UNK, random_sources, small_model
 
 BANNED, BEAM, STEPS = (PAD, UNK, BOS, 9), 4, 7
 

@@ -2,11 +2,13 @@ import errno
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from nmt_cli.errors import NmtError
-from nmt_cli.storage import Format, check_replaceable, claim, new_file, new_folder
+from nmt_cli.storage import Format, check_replaceable, claim, is_claimed, new_file, new_folder
+from nmt_cli.text.lines import write_lines
 
 KILLED_WRITER = """
 import os, pathlib, sys
@@ -66,3 +68,47 @@ def test_a_link_and_a_files_permissions_survive(tmp_path):
         draft.write_text("text")
     assert (tmp_path / "real").read_text() == "text"
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_private_files_successor_is_private_while_it_is_written(tmp_path):
+    (tmp_path / "out").touch(0o600)
+    with new_file(tmp_path / "out") as draft:
+        assert draft.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (tmp_path / "out").write_text("old")
+    (tmp_path / "out").chmod(0o444)
+    with pytest.raises(NmtError, match="out is read-only"), new_file(tmp_path / "out"):
+        pytest.fail("the work must not start")
+
+
+def test_a_users_hidden_files_beside_an_output_stay(tmp_path):
+    theirs = [tmp_path / f".{kind}.out" for kind in ("partial", "removed", "lock")]
+    for path in theirs:
+        path.write_text("mine")
+    with new_file(tmp_path / "out") as draft:
+        draft.write_text("text")
+    (tmp_path / "out").unlink()
+    with new_folder(tmp_path / "out"):
+        pass
+    assert [path.read_text() for path in theirs] == ["mine"] * 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/fd")
+def test_an_open_stream_is_appended_to_under_each_of_its_names(tmp_path):
+    (tmp_path / "all").write_text("before\n")
+    with (tmp_path / "all").open("a") as stream:
+        (tmp_path / "link").symlink_to(f"/proc/self/fd/{stream.fileno()}")
+        write_lines(Path(f"/dev/fd/{stream.fileno()}"), ["text"])
+        with new_file(tmp_path / "link") as draft:
+            draft.write_text("document\n")
+    assert (tmp_path / "all").read_text() == "before\ntext\ndocument\n"
+
+
+def test_only_a_live_command_holds_its_claim(tmp_path):
+    with claim(tmp_path):
+        assert is_claimed(tmp_path)
+        (lock,) = tmp_path.iterdir()
+    lock.touch()  # as a kill leaves it
+    assert not is_claimed(tmp_path)

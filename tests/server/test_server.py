@@ -6,39 +6,25 @@ import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from urllib.parse import urlencode
 
 import pytest
-import uvicorn
 from libretranslatepy import LibreTranslateAPI
 
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.server import batcher
-from nmt_cli.server.app import MAX_BODY_BYTES, make_app
-from nmt_cli.server.listening import listen
+from nmt_cli.server.app import MAX_BODY_BYTES
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.directions import Directions
 from tests import support
+from tests.server.running import serving
 from tests.support import CPU, STORED, wait_until
 
 DOG = "The dog sees a ball."
 ASK = {"q": DOG, "source": "en", "target": "de"}
-
-
-@contextmanager
-def serving(translators, api_key=None):
-    server = uvicorn.Server(uvicorn.Config(make_app(translators, api_key), log_config=None))
-    with listen("127.0.0.1", 0) as listener:
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            server.should_exit = True
-            thread.join(30)
 
 
 def request(port, body, kind="application/json", path="/translate", method="POST", **headers):
@@ -157,16 +143,3 @@ def test_a_port_in_use_is_one_clear_error(nmt, port):
     assert (
         "another --host or --port" in nmt("serve", STORED / "model", "--port", port, status=1).err
     )
-
-
-def test_the_page_translates_what_is_typed_and_markup_stays_text(page, translator):
-    from playwright.sync_api import expect
-
-    text = f"<img src=x onerror=alert(1)>{DOG}"
-    with serving([translator], "sesame") as port:
-        page.goto(f"http://127.0.0.1:{port}")
-        page.get_by_label("Text to translate").fill(text)
-        page.get_by_label("API key").fill("sesame")
-        expect(page.locator("output")).to_have_text(translator.translate([text])[0], timeout=30_000)
-        assert page.locator("img").count() == 0
-        page.goto("about:blank")

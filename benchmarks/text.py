@@ -23,8 +23,8 @@ WORD, TAG = re.compile(r"\w+"), re.compile(r"</?b>")
 
 
 def spans_kept(sources: list[str], outputs: list[str]) -> str:
-    def shape(line: str) -> Counter:  # a tag's kind shows whether it still has its partner
-        return Counter((span.text, span.kind) for span in find_spans(line))
+    def shape(line: str) -> Counter:  # a tag must still have its partner
+        return Counter((span.text, span.opens, span.closes) for span in find_spans(line))
 
     pairs = [(shape(s), shape(o)) for s, o in zip(sources, outputs, strict=True) if find_spans(s)]
     return f"{sum(ours == theirs for ours, theirs in pairs):,} of {len(pairs):,} lines kept all"

@@ -19,9 +19,9 @@ from nmt_cli.data.dataset import (
     EncodedPairs,
     id_type,
 )
-from nmt_cli.data.span_examples import Lexicon, mark_own_spans
+from nmt_cli.data.span_examples import Lexicon, with_tokens_for_own_spans
 from nmt_cli.reporter import Reporter
-from nmt_cli.text.spans import spaces_last
+from nmt_cli.text.placeholder_tokens import spaces_last
 from nmt_cli.vocabulary.interface import Vocabulary
 
 _CHUNK = 10_000  # pairs encoded at once
@@ -127,9 +127,9 @@ class _Teacher:
         """The lessons, and for each the number of its pair and whether its spans are invented."""
         texts, origins, rng = [], [], self.rng
         for number, (_, _, source, target) in enumerate(
-            pairs if self.vocabulary.marks else (), first
+            pairs if self.vocabulary.placeholder_tokens else (), first
         ):
-            lesson = own = mark_own_spans(source, target, rng)
+            lesson = own = with_tokens_for_own_spans(source, target, rng)
             if not own and rng.random() < self.chance:
                 lesson = self.lexicon.invent_spans(source, target, rng)
             if lesson:

@@ -1,4 +1,4 @@
-"""Training pairs with marks for their spans, which teach a model to carry spans across."""
+"""Training pairs with placeholder tokens, which teach a model to carry spans across."""
 
 import random
 from collections import Counter
@@ -9,7 +9,9 @@ import numpy as np
 import regex
 
 from nmt_cli.text.lines import UNSPACED, WORD_CHARACTER
-from nmt_cli.text.spans import SLOTS, Kind, Span, find_spans, marks_for, replace_spans
+from nmt_cli.text.placeholder_tokens import SLOTS, replace_spans, tokens_for
+from nmt_cli.text.segment import Kind, Span
+from nmt_cli.text.spans import find_spans
 
 # In scripts without spaces, a character stands for a word.
 _WORD = regex.compile(rf"{WORD_CHARACTER}+|(?=[{UNSPACED}])\X")
@@ -18,28 +20,31 @@ _LEAST_DICE = 0.35
 _MAX_MEETINGS = 8_000_000  # of a source word and a target word, which bounds the memory
 
 
-def mark_own_spans(source: str, target: str, rng: random.Random) -> tuple[str, str] | None:
-    """The pair with marks, if it has spans and both sides have the same."""
+def with_tokens_for_own_spans(
+    source: str, target: str, rng: random.Random
+) -> tuple[str, str] | None:
+    """Returns the pair with placeholder tokens, if it has spans and both sides have the same."""
     ours = find_spans(source)
     theirs = find_spans(target) if ours else []
     if not ours or Counter(map(_identity, ours)) != Counter(map(_identity, theirs)):
         return None
-    marks, unused = marks_for(ours, rng.randrange(SLOTS)), ours[:]
+    tokens, unused = tokens_for(ours, rng.randrange(SLOTS)), ours[:]
     matched: dict[Span, Span] = {}
     for span in theirs:
-        if span.kind == Kind.CLOSE and span.partner:
+        if span.closes and span.partner:
             twin = matched[span.partner].partner
         else:
             twin = next(each for each in unused if _identity(each) == _identity(span))
             unused.remove(twin)
         assert twin
         matched[span] = twin
-    target_marks = {span: marks[twin] for span, twin in matched.items()}
-    return replace_spans(source, marks), replace_spans(target, target_marks)
+    target_tokens = {span: tokens[twin] for span, twin in matched.items()}
+    return replace_spans(source, tokens), replace_spans(target, target_tokens)
 
 
-def _identity(span: Span) -> tuple[Kind, str]:
-    return span.kind, span.tag or span.text  # a link's target may be translated
+def _identity(span: Span) -> tuple[bool, bool, str]:
+    """A tag counts by its name alone, since a link's target may be translated."""
+    return span.opens, span.closes, span.data or span.text
 
 
 class Lexicon:
@@ -86,7 +91,7 @@ class Lexicon:
         return links
 
     def invent_spans(self, source: str, target: str, rng: random.Random) -> tuple[str, str] | None:
-        """The pair with a few words, and their translations, enclosed in marks or replaced."""
+        """Puts tags around a few words and their translations, or placeholders in their place."""
         words = [
             list(_WORD.finditer(side, concurrent=False))[:_MAX_WORDS] for side in (source, target)
         ]
@@ -97,8 +102,8 @@ class Lexicon:
         for first in rng.sample(sorted(links), min(len(links), rng.choice([1, 1, 2, 2, 3, 5]))):
             if first not in unused:
                 continue
-            kind, phrase = rng.choice([Kind.ALONE, Kind.OPEN]), [first]
-            while kind == Kind.OPEN and phrase[-1] + 1 in unused and rng.random() < 0.6:
+            kind, phrase = rng.choice([Kind.PLACEHOLDER, Kind.TAG]), [first]
+            while kind == Kind.TAG and phrase[-1] + 1 in unused and rng.random() < 0.6:
                 others = [links[place] for place in [*phrase, phrase[-1] + 1]]
                 if max(others) - min(others) > len(phrase):
                     break
@@ -110,20 +115,22 @@ class Lexicon:
             twins |= dict(zip(there, here, strict=True))
         if not ours:
             return None
-        marks = marks_for(sorted(ours, key=_reading_order), rng.randrange(SLOTS))
-        theirs = {span: marks[twins[span]] for span in sorted(twins, key=_reading_order)}
-        return replace_spans(source, marks), replace_spans(target, theirs)
+        tokens = tokens_for(sorted(ours, key=_reading_order), rng.randrange(SLOTS))
+        theirs = {span: tokens[twins[span]] for span in sorted(twins, key=_reading_order)}
+        return replace_spans(source, tokens), replace_spans(target, theirs)
 
 
 def _spans_at(first: regex.Match[str], last: regex.Match[str], kind: Kind) -> list[Span]:
-    if kind == Kind.ALONE:
+    if kind == Kind.PLACEHOLDER:
         return [Span(first.start(), first[0])]
-    opening = Span(first.start(), "", Kind.OPEN)
-    return [opening, Span(last.end(), "", Kind.CLOSE, opening)]
+    opening = Span(first.start(), "", Kind.TAG)
+    opening.partner = Span(last.end(), "", Kind.TAG, opening)
+    return [opening, opening.partner]
 
 
-def _reading_order(span: Span) -> tuple[int, int]:
-    return span.start, -span.kind
+def _reading_order(span: Span) -> tuple[int, bool, bool]:
+    """At one place, a closing tag comes first, and then an opening one."""
+    return span.start, not span.closes, not span.opens
 
 
 def _words(text: str) -> list[str]:

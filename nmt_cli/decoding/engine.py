@@ -33,7 +33,7 @@ class SearchSettings:
     n_best: int = 1
     sampling: SamplingConfig | None = None
     batch_size: int | None = None
-    with_marks: bool = False  # whether the output may hold the marks of spans
+    allow_placeholder_tokens: bool = False  # in the output
 
 
 Search = SearchSettings
@@ -151,5 +151,5 @@ class Engine:
 
     def _banned(self, settings: SearchSettings) -> tuple[int, ...]:
         vocabulary = self._framing.vocabulary
-        allowed = set(vocabulary.marks) if settings.with_marks else set()
+        allowed = set(vocabulary.placeholder_tokens) if settings.allow_placeholder_tokens else set()
         return tuple(piece for piece in vocabulary.banned if piece not in allowed)

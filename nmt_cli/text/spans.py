@@ -1,85 +1,97 @@
-"""Spans that a translation must keep as they are: markup, placeholders, addresses and emoji.
-
-The model sees each as a mark: one of twelve control characters, which normalised text never holds.
-Their byte pieces are thereby reserved in every vocabulary.
-"""
+"""Guessing the spans of plain text: markup, placeholders, addresses and emoji."""
 
 import html
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
-from itertools import count
+from dataclasses import replace
 
 import regex
 
-from nmt_cli.text.lines import UNSPACED, normalize
+from nmt_cli.text.lines import UNSPACED, is_blank, one_line
+from nmt_cli.text.segment import Kind, Segment, Span
+from nmt_cli.text.words import GRAPHEME
 
-SLOTS = 4  # marks of each kind; further spans use them again
-MARKS = "".join(map(chr, range(0x0E, 0x0E + 3 * SLOTS)))
-MARK = re.compile(f"[{MARKS}]")
-_OPENERS, TAG_MARKS = MARKS[SLOTS : 2 * SLOTS], MARKS[SLOTS:]
-
-_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3")
+_EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3"
 _IN_ADDRESS = r"""[^\s<>"“”„«»()\[\]\u2e80-\uffff\p{Extended_Pictographic}]"""
-_IN_NAME = rf"(?:[^\W{UNSPACED}\p{{Hangul}}]|-)"  # of a host or a mailbox
+_IN_NAME = rf"(?:[^\W{UNSPACED}\p{{Hangul}}]|-)"  # The name is that of a host or a mailbox.
 _ADDRESS_TAIL = rf"(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))*(?<![.,;:!?'’])"
 _ENTITY = re.compile(r"&(?:[A-Za-z]\w{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _LINK_END = r"\]\((?:[^()]|\([^()]{0,200}+\)){0,2000}+\)"
-_SPAN = regex.compile(
-    "|".join(
-        [
-            r"(?i:<(?P<code>code|kbd|pre|script|style)(?:\s[^<>]*+)?(?<!/)>"  # with its content
-            r"(?:[^<]++|<(?!/?(?P=code)[\s>]))*+</(?P=code)\s*+>)",
-            r"""(?P<tag><(?P<closes>/)?(?P<name>[A-Za-z_][\w:.-]*+|\d++(?=/?>))"""
-            r"""(?:[\s/](?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?>)""",
-            r"<!--.{0,2000}?-->|<[!?][A-Za-z][^<>]*+>",
-            rf"(?P<entity>{_ENTITY.pattern})",
-            r"``[^`]{1,500}+``|`[^`'\n]{1,500}+`|(?P<strong>\*\*)",  # Markdown
-            rf"(?P<link>\[(?=[^\[\]]{{0,500}}+{_LINK_END})|(?P<closes>{_LINK_END}))",
-            r"\b[A-Z]:\\\S*(?<![.,;])|(?:\\r)?\\n|(?<!\w)\$[A-Za-z_][A-Za-z\d_]*+",
-            r"(?P<in_order>\{(?:[:!][^{}]{1,20})?\})",
-            r"[$%]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){1,200}+\}",
-            r"(?<!\d)%(?:\d+\$|\(\w+\)|(?P<in_order>))[-+#0]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
-            r"(?:ll?|hh?|z)?[sdiufFeEgGxXcpr@]",
-            r"(?<!\d)%[1-9](?!\d)|%%",
-            rf"(?i:(?:https?|ftp|file)://|\bwww\.|\bmailto:){_IN_ADDRESS}{_ADDRESS_TAIL}",
-            rf"(?<!{_IN_NAME}|[.+])(?:{_IN_NAME}|[.+])++@{_IN_NAME}++(?:\.{_IN_NAME}++)+",
-            rf"(?<!{_IN_NAME}|\.)(?:{_IN_NAME}++\.)+(?:com|org|net|edu|gov|io)(?:\.[a-z]{{2}})?"
-            rf"(?![a-zA-Z\d])(?:/{_ADDRESS_TAIL})?",
-            rf"(?={_EMOJI.pattern})\X",
-        ]
-    )
-)
-# Most text has no span, and this finds that out several times faster.
+
+_MARKUP = [
+    # An element of code, with its content.
+    r"(?i:<(?P<code>code|kbd|pre|script|style)(?:\s[^<>]*+)?(?<!/)>"
+    r"(?:[^<]++|<(?!/?(?P=code)[\s>]))*+</(?P=code)\s*+>)",
+    # A tag, a comment or a declaration, and an entity.
+    r"""<(?P<closes>/)?(?P<name>[A-Za-z_][\w:.-]*+|\d++(?=/?>))"""
+    r"""(?:[\s/](?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?>""",
+    r"(?P<breaks><!--.{0,2000}?-->|<[!?][A-Za-z][^<>]*+>)",
+    rf"(?P<entity>{_ENTITY.pattern})",
+    # Markdown's code, bold text and links.
+    r"``[^`]{1,500}+``|`[^`'\n]{1,500}+`|(?P<strong>\*\*)",
+    rf"(?P<link>\[(?=[^\[\]]{{0,500}}+{_LINK_END})|(?P<closes>{_LINK_END}))",
+]
+_PLACEHOLDERS = [
+    # A Windows path, an escaped line end, and a shell's variable.
+    r"\b[A-Z]:\\\S*(?<![.,;])|(?P<breaks>(?:\\r)?\\n)|(?<!\w)\$[A-Za-z_][A-Za-z\d_]*+",
+    # Braces, without a name and with one.
+    r"(?P<in_order>\{(?:[:!][^{}]{1,20})?\})",
+    r"[$%]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){1,200}+\}",
+    # The forms of printf, and Qt's %1.
+    r"(?<!\d)%(?:\d+\$|\(\w+\)|(?P<in_order>))[-+#0]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
+    r"(?:ll?|hh?|z)?[sdiufFeEgGxXcpr@]",
+    r"(?<!\d)%[1-9](?!\d)|%%",
+    # A URL, a mail address, and a bare host name.
+    rf"(?i:(?:https?|ftp|file)://|\bwww\.|\bmailto:){_IN_ADDRESS}{_ADDRESS_TAIL}",
+    rf"(?<!{_IN_NAME}|[.+])(?:{_IN_NAME}|[.+])++@{_IN_NAME}++(?:\.{_IN_NAME}++)+",
+    rf"(?<!{_IN_NAME}|\.)(?:{_IN_NAME}++\.)+(?:com|org|net|edu|gov|io)(?:\.[a-z]{{2}})?"
+    rf"(?![a-zA-Z\d])(?:/{_ADDRESS_TAIL})?",
+    rf"(?P<emoji>(?={_EMOJI}){GRAPHEME})",
+]
+_SPAN = regex.compile("|".join(_MARKUP + _PLACEHOLDERS))
+_PLACEHOLDER = regex.compile("|".join(_PLACEHOLDERS))
+# Most text has no span, and this finds that out several times faster. One set scans fastest.
 _SIGNS = re.compile(
-    r"[<&{%@`*\[\]\\$©®\u203c-\u3299\U0001f000-\U0001faff:.]"  # one set scans fastest
-    r"(?:(?<![:.])|(?<=:)\S|\w\w)"
+    r"[<&{%@`*\[\]\\$©®\u203c-\u3299\U0001f000-\U0001faff:.](?:(?<![:.])|(?<=:)\S|\w\w)"
 )
+_BLOCK_TAG = re.compile(
+    "address|article|aside|blockquote|body|br|caption|d[dlt]|desc|div|figcaption|footer|h[1-6r]|"
+    "head|header|html|item|li|main|nav|[ou]l|option|p|para|section|table|t[dhr]|tbody|thead|title"
+)
+_INLINE_CODE = ("code", "kbd")
 
 
-class Kind(IntEnum):
-    ALONE = 0
-    OPEN = 1
-    CLOSE = 2
+def read_plain_text(text: str) -> Segment:
+    """Makes a segment of text in no known format, whose spans can only be guessed."""
+    if is_blank(text):
+        return Segment("")
+    text = "\n".join(map(one_line, text.replace("\r\n", "\n").split("\n")))
+    return Segment(text, tuple(find_spans(text)))
 
 
-@dataclass(eq=False)
-class Span:
-    start: int
-    text: str
-    kind: Kind = Kind.ALONE
-    partner: "Span | None" = None
-    tag: str = ""  # its name, in lower case
-    in_order: bool = False  # as %s, which a program fills by its position
+def with_guessed_placeholders(segment: Segment) -> Segment:
+    """Adds the placeholders, addresses and emoji in the text between the spans, but no markup."""
+    parts: list[str | Span] = []
+    for part in segment.parts():
+        if isinstance(part, str) and _SIGNS.search(part):
+            guessed = tuple(map(_guessed_span, _PLACEHOLDER.finditer(part)))
+            parts += Segment(part, guessed).parts()
+        else:
+            parts.append(part)
+    return Segment.of(parts)
 
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
 
-    @property
-    def is_emoji(self) -> bool:
-        return _EMOJI.match(self.text) is not None
+def without_guesses(translation: Segment) -> Segment:
+    """Undoes `with_guessed_placeholders` in a translation: what it added is text again."""
+    parts: list[str | Span] = []
+    for part in translation.parts():
+        if isinstance(part, str):
+            parts.append(part)
+        elif part.is_guessed:
+            parts.append(part.text)
+        else:
+            assert part.source is not None and part.source.source is not None
+            parts.append(part.source.source)
+    return Segment.of(parts)
 
 
 def is_span(text: str) -> bool:
@@ -92,87 +104,76 @@ def first_span(text: str) -> str | None:
 
 
 def find_spans(text: str) -> list[Span]:
-    """In order. A tag opens or closes only if it has a partner, and partners nest."""
+    """Returns the spans in order, with each tag's name as its `data`. Partners nest."""
     if not _SIGNS.search(text):
         return []
     spans: list[Span] = []
-    opened: list[Span] = []
-    depths: dict[str, list[int]] = {}
+    tags = _OpenTags()
     for match in _SPAN.finditer(text):
         if match["entity"] and _is_part_of_text(text, *match.span()):
             continue
-        name = (match["name"] or match["strong"] or "[]" * bool(match["link"])).lower()
-        closes = depths.get(name) if match["strong"] else match["closes"]
-        in_order = match["in_order"] is not None
-        spans.append(span := Span(match.start(), match[0], tag=name, in_order=in_order))
-        if name and not closes and not span.text.endswith("/>"):
-            depths.setdefault(name, []).append(len(opened))
-            opened.append(span)
-        elif closes and depths.get(name):
-            depth = depths[name][-1]
-            partner = opened[depth]
-            partner.kind, partner.partner, span.kind, span.partner = (
-                Kind.OPEN,
-                span,
-                Kind.CLOSE,
-                partner,
-            )
-            while len(opened) > depth:
-                depths[opened.pop().tag].pop()
+        span = _guessed_span(match)
+        if name := _tag_name(match):
+            span = replace(span, kind=Kind.BREAK if _BLOCK_TAG.fullmatch(name) else Kind.TAG)
+            span.data = name
+            # Markdown opens and closes bold text with the same sign.
+            if match["closes"] or (match["strong"] and tags.is_open(name)):
+                tags.close(span)
+            elif not span.text.endswith("/>"):
+                tags.open(span)
+        elif match["code"] and match["code"].lower() not in _INLINE_CODE:
+            span.kind = Kind.BREAK
+        spans.append(span)
     return spans
 
 
+def unescaped(text: str) -> str:
+    """Writes characters for the entities that are left once the spans have become tokens."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+class _OpenTags:
+    """Pairs tags by their names. Those that are still open inside a pair get no partner."""
+
+    def __init__(self) -> None:
+        self._stack: list[Span] = []
+        self._depths: dict[str, list[int]] = {}
+
+    def is_open(self, name: str) -> bool:
+        return bool(self._depths.get(name))
+
+    def open(self, tag: Span) -> None:
+        self._depths.setdefault(tag.data, []).append(len(self._stack))
+        self._stack.append(tag)
+
+    def close(self, tag: Span) -> None:
+        if not self.is_open(tag.data):
+            return
+        depth = self._depths[tag.data][-1]
+        opening = self._stack[depth]
+        opening.partner, tag.partner = tag, opening
+        while len(self._stack) > depth:
+            self._depths[self._stack.pop().data].pop()
+
+
+def _guessed_span(match: regex.Match[str]) -> Span:
+    kind = Kind.PLACEHOLDER
+    if match["breaks"]:
+        kind = Kind.BREAK
+    elif match["emoji"]:
+        kind = Kind.EMOJI
+    in_order = match["in_order"] is not None
+    return Span(match.start(), match[0], kind, in_order=in_order, is_guessed=True)
+
+
+def _tag_name(match: regex.Match[str]) -> str:
+    if match["link"]:
+        return "[]"
+    return (match["name"] or match["strong"] or "").lower()
+
+
 def _is_part_of_text(text: str, start: int, end: int) -> bool:
-    """Whether an entity is a letter, or an apostrophe or a no-break space between letters."""
-    character, around = (
-        html.unescape(text[start:end]),
-        text[start - 1 : start] + text[end : end + 1],
-    )
-    return character.isalpha() or (character in "'’\xa0" and len(around) == 2 and around.isalpha())
-
-
-def unescaped(marked: str) -> str:
-    """With characters for the entities that are left once the spans are marks."""
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), marked)
-
-
-def marks_for(spans: Sequence[Span], first_slot: int = 0) -> dict[Span, str]:
-    """Partners share a slot. Both must be among `spans`."""
-    counters = {kind: count(first_slot) for kind in Kind}
-    slots: dict[Span, int] = {}
-    for span in spans:
-        opener = span.partner if span.kind == Kind.CLOSE else None
-        slots[span] = slots[opener] if opener else next(counters[span.kind]) % SLOTS
-    return {span: MARKS[span.kind * SLOTS + slot] for span, slot in slots.items()}
-
-
-def replace_spans(text: str, replacements: dict[Span, str], offset: int = 0) -> str:
-    """`text` starts at `offset` of the line that the spans were found in."""
-    parts, done = [], 0
-    for span in sorted(replacements, key=lambda span: span.start):
-        parts += [text[done : span.start - offset], replacements[span]]
-        done = span.end - offset
-    return "".join([*parts, text[done:]])
-
-
-def normalize_marked(marked: str) -> str:
-    """As `normalize`, which would take the marks for spaces."""
-    parts = (normalize(f"|{part}|")[1:-1] for part in MARK.split(marked))
-    return "".join(map("".join, zip(parts, [*MARK.findall(marked), ""], strict=True))).strip(" ")
-
-
-_SPACE_BEFORE_TAGS = re.compile(f"[ {TAG_MARKS}]{{2,}}")
-_SPACE_AFTER_OPENERS = re.compile(f"([{_OPENERS}][{TAG_MARKS}]*) ")
-
-
-def spaces_last(marked: str) -> str:
-    """Moves spaces behind the tags' marks, so that a word has the same pieces with and without."""
-    moved = _SPACE_BEFORE_TAGS.sub(
-        lambda run: run[0].replace(" ", "") + " " * (" " in run[0]), " " + marked
-    )
-    return moved.strip(" ")
-
-
-def spaces_outside(marked: str) -> str:
-    """Undoes `spaces_last`: an opening tag stands at the word that follows."""
-    return _SPACE_AFTER_OPENERS.sub(r" \1", marked)
+    """Tells whether an entity is a letter, or an apostrophe or a no-break space between letters."""
+    character = html.unescape(text[start:end])
+    is_within_word = text[start - 1 : start].isalpha() and text[end : end + 1].isalpha()
+    return character.isalpha() or (character in "'’\xa0" and is_within_word)

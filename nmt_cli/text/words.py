@@ -4,6 +4,16 @@ import regex
 
 from nmt_cli.text.lines import UNSPACED, WORD_CHARACTER
 
+# What a reader takes for one character. To match a flag, \X would count all flags before it.
+GRAPHEME = r"(?:\p{Regional_Indicator}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X)"
+
 # In a script without spaces, a character stands for a word. So does each punctuation mark.
-WORD = regex.compile(rf"{WORD_CHARACTER}+(?:[-'’]{WORD_CHARACTER}+)*|(?=\S)\X")
-SPACED_WORD = regex.compile(rf"[^\s{UNSPACED}]+|(?=\S)\X")
+WORD = regex.compile(rf"{WORD_CHARACTER}+(?:[-'’]{WORD_CHARACTER}+)*|(?=\S){GRAPHEME}")
+SPACED_WORD = regex.compile(rf"[^\s{UNSPACED}]+|(?=\S){GRAPHEME}")
+
+_WORD_CHARACTER = regex.compile(WORD_CHARACTER)
+
+
+def starts_with_word(text: str) -> bool:
+    """Tells whether the first character belongs to a word, in a script that has spaces."""
+    return _WORD_CHARACTER.match(text) is not None

@@ -56,7 +56,7 @@ class Validator:
 
     def bleu(self, model: Model, beam_size: int, precision: str) -> float:
         translator = Translator([model], self.ranks.device, precision)
-        raw = not model.limits.copies_placeholders  # or else it has learnt markup as marks
+        raw = not model.limits.copies_placeholders  # or else it learnt markup as tokens
         own = translator.translate(self.sources, beam_size=beam_size, raw=raw)
         outputs = [""] * self.sentence_count
         for rank, texts in enumerate(self.ranks.gather(own)):

@@ -13,8 +13,9 @@ from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import WORD_CHARACTER, normalize
-from nmt_cli.text.spans import MARK
+from nmt_cli.text.placeholder_tokens import TOKEN, single_spaced
 from nmt_cli.text.terms import TERM_TOKEN, term_fault
+from nmt_cli.text.words import starts_with_word
 
 _LETTER = regex.compile(r"\w")
 _LEAST_BLAME = 0.35  # below it, no word stands for the term, and the model left it out
@@ -89,23 +90,27 @@ def _best_spelling(sources: list[str], found: str, any_case: bool) -> str | None
 
 
 def missing_terms(terms: Sequence[Term], translation: str) -> tuple[list[Term], np.ndarray]:
-    """The terms that may be missing, and a mask of the characters that are terms already."""
+    """Returns the terms that may be missing, and a mask of the characters that are terms."""
     taken, missing = np.zeros(len(translation), bool), []
     for target, count in Counter(term.target for term in terms).items():
-        initial = regex.escape(target[0])
-        either = f"(?:{initial}|^{regex.escape(target[0].upper())})"
-        edges = [f"(?{side}{WORD_CHARACTER})" for side in ("<!", "!")]
-        edges = [
-            edge * bool(regex.match(WORD_CHARACTER, target[-n])) for n, edge in enumerate(edges)
-        ]
-        found = regex.finditer(edges[0] + either + regex.escape(target[1:]) + edges[1], translation)
-        places = [match.span() for match in found]
+        places = [match.span() for match in regex.finditer(_as_whole_words(target), translation)]
         if len(places) < count:
             missing += [term for term in terms if term.target == target]
         else:
             for start, end in places:
                 taken[start:end] = True
     return missing, taken
+
+
+def _as_whole_words(target: str) -> str:
+    """Makes a pattern for a target, which may have a capital at the start of a sentence."""
+    first, last = target[0], target[-1]
+    pattern = f"(?:{regex.escape(first)}|^{regex.escape(first.upper())}){regex.escape(target[1:])}"
+    if starts_with_word(first):
+        pattern = f"(?<!{WORD_CHARACTER}){pattern}"
+    if starts_with_word(last):
+        pattern = f"{pattern}(?!{WORD_CHARACTER})"
+    return pattern
 
 
 class Suspect(NamedTuple):
@@ -126,8 +131,8 @@ def put_in_terms(
     is_free = np.array(
         [_can_go(word) and not taken[slice(*word.span())].any() for word in words], bool
     )
-    edits, marks = [], [mark.start() for mark in MARK.finditer(translation)]
-    stretches = np.searchsorted(marks, [word.start() for word in words])
+    edits, tokens = [], [token.start() for token in TOKEN.finditer(translation)]
+    stretches = np.searchsorted(tokens, [word.start() for word in words])
     for term, most_words, blame in sorted(suspects, key=lambda each: -each.blame.max(initial=0)):
         blame = np.where(is_free, blame, -np.inf)
         if blame.max(initial=0) < _LEAST_BLAME:
@@ -142,7 +147,7 @@ def put_in_terms(
         edits.append((start, words[last].end(), target))
     for start, end, text in sorted(edits, reverse=True):
         translation = translation[:start] + text + translation[end:]
-    return " ".join(filter(None, translation.split(" ")))
+    return single_spaced(translation)
 
 
 def _can_go(word: regex.Match[str]) -> bool:
@@ -150,7 +155,7 @@ def _can_go(word: regex.Match[str]) -> bool:
 
 
 def _phrase(blame: np.ndarray, most_words: int, stretches: np.ndarray) -> tuple[int, int]:
-    """The word that is most to blame, with such neighbours as share much of it, up to a mark."""
+    """Finds the word most to blame, and the neighbours that share much of it, up to a span."""
     first = last = int(blame.argmax())
     blame = np.where(stretches == stretches[first], blame, -np.inf)
     least = max(_LEAST_BLAME, _NEIGHBOURS_SHARE * blame[first])

@@ -16,6 +16,7 @@ class Respeller:
         unknown = _IF_UNKNOWN.keys() - set(vocabulary.names)
         self._table = str.maketrans(_ALWAYS | {each: _IF_UNKNOWN[each] for each in unknown})
 
-    def __call__(self, marked: str) -> str:
-        text = unescaped(marked) if "&" in marked else marked
+    def __call__(self, text: str) -> str:
+        if "&" in text:
+            text = unescaped(text)
         return text if text.isascii() else text.translate(self._table)

@@ -1,8 +1,8 @@
 """From lines of text to their translations, in order."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, islice
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -14,7 +14,7 @@ from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.decoding.backends.choice import best_float, make_backend
 from nmt_cli.decoding.backends.ensemble import Ensemble
-from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.engine import Engine
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.decoding.search import length_penalty
 from nmt_cli.devices import DTYPES, check_precision, choose_device
@@ -22,12 +22,13 @@ from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, one_or_several
 from nmt_cli.text.lines import checked_lines
+from nmt_cli.text.segment import Segment
+from nmt_cli.text.spans import read_plain_text, with_guessed_placeholders, without_guesses
 from nmt_cli.translation.alignment import Links, align
 from nmt_cli.translation.glossary import Glossary
-from nmt_cli.translation.lines import Joined, Lines, choices
 from nmt_cli.translation.options import Options, search_for
-from nmt_cli.translation.raw import translate_raw
-from nmt_cli.translation.sentences import SentenceTranslator
+from nmt_cli.translation.path import Stages
+from nmt_cli.translation.records import TranslatedSegment
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,8 @@ class Translator:
         backend = backends[0] if len(models) == 1 else Ensemble(backends)
         self._engine = Engine(backend, self._vocabulary, device)
         dtype = DTYPES[precision if precision in DTYPES else best_float(device)]
-        self._forced, self._lines = ForcedPass(models, device, dtype), Lines(model)
-        carries_spans = all(each.experience.carries_spans for each in models)
-        self._sentences = SentenceTranslator(
-            self._engine, self._forced, self._vocabulary, carries_spans
-        )
+        self._forced = ForcedPass(models, device, dtype)
+        self._stages = Stages(models, self._engine, self._forced)
 
     @staticmethod
     @as_own_errors()
@@ -91,24 +89,19 @@ class Translator:
         self, lines: Iterable[str], **options: Unpack[Options]
     ) -> list[Translation]:
         """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
-        options = cast(Options, {key: value for key, value in options.items() if value is not None})
-        search, lines_before = search_for(options, self._defaults), options.get("lines_before", 0)
-        lines = checked_lines(lines, lines_before)
-        if options.get("raw"):
-            found = translate_raw(lines, lines_before, self._engine, self._vocabulary, search)
-        else:
-            found = self._translate(lines, lines_before, search, options.get("glossary"))
-        links: Iterable[Links | None] = [None] * sum(map(len, found))
+        options = _without_none(options)
+        search_for(options, self._defaults)  # This refuses a wrong option before any line is read.
+        lines = checked_lines(lines, options.get("lines_before", 0))
+        read = Segment if options.get("raw") else read_plain_text
+        found = self._run_stages([read(line) for line in lines], options)
+        links: Iterator[Links | None] = repeat(None)
         if options.get("align"):
-            pairs = [(line, each) for line, all in zip(lines, found, strict=True) for each in all]
-            links = align(pairs, self._forced, self._vocabulary)
-        flat = zip(chain.from_iterable(found), links, strict=True)
+            pairs = [(line, each) for line, best in zip(lines, found, strict=True) for each in best]
+            links = iter(align(pairs, self._forced, self._vocabulary))
         results = []
-        for alternatives in found:
-            best = [
-                Translation(*joined[:3], each) for joined, each in islice(flat, len(alternatives))
-            ]
-            results.append(replace(best[0], n_best=tuple(best)) if "n_best" in options else best[0])
+        for translated in found:
+            best = tuple(_as_translation(each, next(links)) for each in translated)
+            results.append(replace(best[0], n_best=best) if "n_best" in options else best[0])
         return results
 
     def rescore(
@@ -130,20 +123,45 @@ class Translator:
         total, count = float(log_probs.sum()), len(log_probs)
         return Likelihood(total, count, float(total / length_penalty(count, self._defaults)))
 
-    def _translate(
-        self, texts: list[str], lines_before: int, search: Search, terms: Mapping[str, str] | None
-    ) -> list[list[Joined]]:
-        glossary = terms if isinstance(terms, Glossary | None) else Glossary(terms)
-        lines = [self._lines.split(text, n, glossary) for n, text in enumerate(texts, lines_before)]
-        drafts = iter(self._sentences([s for line in lines for s in line.sources], search))
-        count, sampled = search.n_best, bool(search.sampling)
-        return [
-            [
-                self._lines.join(line, chosen)
-                for chosen in choices(list(islice(drafts, len(line.sources))), count, sampled)
-            ]
-            for line in lines
-        ]
+    def _translate_segments(
+        self,
+        segments: Sequence[Segment],
+        *,
+        guess_placeholders: bool = True,
+        **options: Unpack[Options],
+    ) -> list[TranslatedSegment]:
+        """Translates what a parser made. Each span of a result points to its `source` span.
+
+        Guessed placeholders, addresses and emoji are kept unchanged, and come back as text.
+        """
+        options = _without_none(options)
+        if options.get("raw"):
+            raise NmtError("--raw is the model alone, so it takes only --format text.")
+        if not guess_placeholders:
+            return [best[0] for best in self._run_stages(segments, options)]
+        found = self._run_stages([with_guessed_placeholders(each) for each in segments], options)
+        return [replace(best[0], target=without_guesses(best[0].target)) for best in found]
+
+    def _run_stages(
+        self, segments: Sequence[Segment], options: Options
+    ) -> list[list[TranslatedSegment]]:
+        search, terms = search_for(options, self._defaults), options.get("glossary")
+        return self._stages.translate(
+            segments,
+            search,
+            glossary=terms if isinstance(terms, Glossary | None) else Glossary(terms),
+            raw=bool(options.get("raw")),
+            first_number=options.get("lines_before", 0),
+        )
+
+
+def _without_none(options: Options) -> Options:
+    return cast(Options, {key: value for key, value in options.items() if value is not None})
+
+
+def _as_translation(translated: TranslatedSegment, links: Links | None) -> Translation:
+    warning = "; ".join(translated.warnings) or None
+    return Translation(translated.target.text, translated.score, warning, links)
 
 
 def model_files(paths: Sequence[Path]) -> list[Path]:
@@ -151,7 +169,7 @@ def model_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def load_models(paths: Sequence[Path], reporter: Reporter = SILENT) -> list[Model]:
-    """That can make an ensemble."""
+    """Loads the models, and checks that they can form an ensemble."""
     models = [Model.load(find_model(path, reporter)) for path in paths]
     for path, model in zip(paths, models, strict=True):
         if model.languages != models[0].languages:

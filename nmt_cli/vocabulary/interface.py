@@ -37,12 +37,12 @@ class Vocabulary(ABC):
         self.special = special
         self.names: list[str] = []  # of the pieces, by id
         self.banned: list[int] = []  # which the search must not emit, because they are no text
-        self.marks: list[int] = []  # the pieces of `spans.MARKS`, if it has them; banned too
+        self.placeholder_tokens: list[int] = []  # their pieces, if it has them; banned too
         self.typed_tags: frozenset[int] = frozenset()  # by which a line names its own target
 
     @abstractmethod
     def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
-        """For normalised text, which may hold marks."""
+        """For normalised text, which may hold placeholder tokens."""
 
     @abstractmethod
     def decode_as_is(self, ids: Sequence[int]) -> str: ...

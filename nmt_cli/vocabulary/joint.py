@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import sentencepiece
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.spans import MARKS, TAG_MARKS
+from nmt_cli.text.placeholder_tokens import TAG_TOKENS, TOKENS
 from nmt_cli.vocabulary.interface import WORD_START, Vocabulary, load_sentencepiece
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
@@ -29,7 +29,7 @@ class JointVocabulary(Vocabulary):
         self.names = self._processor.id_to_piece(list(range(len(self._processor))))
         self.banned = [special.pad, special.unknown, special.start]
         self.banned += self._byte_ids(_CONTROL_CHARACTERS)  # <0x0A>, for one, would end the line
-        self.marks = self._byte_ids(MARKS)
+        self.placeholder_tokens = self._byte_ids(TOKENS)
 
     def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
         # SentencePiece would read a literal ▁ as a space, so it is spelled out in bytes.
@@ -39,7 +39,7 @@ class JointVocabulary(Vocabulary):
             if _STAND_IN in text:
                 spelled = {self._byte_ids(_STAND_IN)[0]: self._byte_ids(WORD_START)}
                 sentences[index] = [i for old in sentences[index] for i in spelled.get(old, [old])]
-            if text and text[0] in TAG_MARKS:  # the first word's ▁ follows the mark
+            if text and text[0] in TAG_TOKENS:  # the first word's ▁ follows the token
                 del sentences[index][0]
         return sentences
 

@@ -7,7 +7,7 @@ from nmt_cli.config import TrainConfig
 from nmt_cli.data.dataset import LESSON_TYPE, Dataset
 from nmt_cli.data.mixture import Mixture
 from nmt_cli.errors import NmtError
-from nmt_cli.text.spans import MARK
+from nmt_cli.text.placeholder_tokens import TOKEN
 from tests.support import STORED
 
 
@@ -36,11 +36,11 @@ def test_a_pair_s_own_spans_are_always_taught_and_invented_ones_by_their_share()
     assert (epoch[100:] >= 4000).sum() == pytest.approx(400, abs=50)
 
 
-def test_both_sides_of_a_lesson_have_the_same_marks(data):
+def test_both_sides_of_a_lesson_have_the_same_placeholder_tokens(data):
     dataset = Dataset(data)
     sides = dataset.with_lessons.padded(np.arange(len(dataset.train), len(dataset.with_lessons)))
     sources, targets = (
-        [sorted(MARK.findall(dataset.vocabulary.decode_as_is(row.tolist()))) for row in side]
+        [sorted(TOKEN.findall(dataset.vocabulary.decode_as_is(row.tolist()))) for row in side]
         for side in sides
     )
     assert len(sources) > 50

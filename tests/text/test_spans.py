@@ -1,21 +1,9 @@
 import pytest
 
 from nmt_cli.text.spans import find_spans
-
-DOG, CAT = "The dog sees a ball.", "A cat finds the book."
-THINGS = [
-    *("{name}", "{{x}}", "${HOME}", "{0}", "%s", "%d", "%1$d", "%(count)s", "%.2f", "&amp;"),
-    *("https://example.org/a_(b)?c=1", "www.example.org", "ada@example.org", "<br/>"),
-    *(
-        "jürgen@example.org",
-        "info@müller.de",
-        "example.com.au",
-        "$name",
-        "`ls -a`",
-        "<code>ls -a <i>x</i></code>",
-    ),
-    *("🐕", "👍🏽", "👩‍👩‍👧", "🇩🇪"),
-]
+from tests.translation.samples import (
+    THINGS,
+)
 
 
 @pytest.mark.parametrize("thing", THINGS)

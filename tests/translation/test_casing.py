@@ -1,16 +1,15 @@
 import pytest
 
-from nmt_cli.translation.lines import Lines
+from nmt_cli.translation.casing import is_in_capitals
+from tests.translation.samples import (
+    DOG,
+    model_inputs,
+)
 
-DOG, CAT = "The dog sees a ball.", "A cat finds the book."
 
-
-def test_a_title_is_recased_and_names_in_a_sentence_are_not(trained):
-    [title], [names] = (
-        Lines(trained).split(line, 0, None).sources
-        for line in ("The Dog Sees A Cat", "The Dog sees a Cat")
-    )
-    assert (title.text, names.text) == ("The dog sees a cat", "The Dog sees a Cat")
+def test_a_title_is_recased_and_names_in_a_sentence_are_not(translator):
+    assert model_inputs(translator, "The Dog Sees A Cat") == ["The dog sees a cat"]
+    assert model_inputs(translator, "The Dog sees a Cat") == ["The Dog sees a Cat"]
 
 
 def test_capitals_are_translated_as_ordinary_text_is(translator):
@@ -18,5 +17,5 @@ def test_capitals_are_translated_as_ordinary_text_is(translator):
 
 
 @pytest.mark.parametrize("line", ["我喜欢NBA比赛。", "أحب NBA", "NBA를 좋아해요"])
-def test_an_abbreviation_amid_a_script_without_case_is_not_shouting(trained, line):
-    assert Lines(trained).split(line, 0, None).in_capitals == [False]
+def test_an_abbreviation_amid_a_script_without_case_is_not_shouting(line):
+    assert not is_in_capitals(line)

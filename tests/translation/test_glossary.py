@@ -1,49 +1,18 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
-from nmt_cli.text.spans import MARKS, SLOTS, find_spans
+from nmt_cli.text.placeholder_tokens import CLOSING_TOKENS, OPENING_TOKENS
 from nmt_cli.translation.glossary import Glossary, Suspect, Term, put_in_terms
-from nmt_cli.translation.translator import Translator
-from tests.support import CPU, STORED
-
-DOG, CAT = "The dog sees a ball.", "A cat finds the book."
-THINGS = [
-    *("{name}", "{{x}}", "${HOME}", "{0}", "%s", "%d", "%1$d", "%(count)s", "%.2f", "&amp;"),
-    *("https://example.org/a_(b)?c=1", "www.example.org", "ada@example.org", "<br/>"),
-    *(
-        "jürgen@example.org",
-        "info@müller.de",
-        "example.com.au",
-        "$name",
-        "`ls -a`",
-        "<code>ls -a <i>x</i></code>",
-    ),
-    *("🐕", "👍🏽", "👩‍👩‍👧", "🇩🇪"),
-]
-
-
-@pytest.fixture(scope="module", params=["taught", "never taught"])
-def any_model(request, trained):
-    limits = replace(trained.limits, copies_placeholders=request.param == "taught")
-    return Translator([trained.with_record(limits=limits)], CPU)
-
-
-WORDS = st.sampled_from(["the dog", "sees", "a ball.", "The cat", "finds", "and", *THINGS])
-MARKUP = st.recursive(
-    st.lists(WORDS, min_size=1, max_size=4).map(" ".join),
-    lambda inner: (
-        st.lists(inner, min_size=2, max_size=3).map(" ".join)
-        | st.tuples(st.sampled_from(["b", "i", 'a href="x y"']), inner).map(
-            lambda each: f"<{each[0]}>{each[1]}</{each[0][0]}>"
-        )
-    ),
-    max_leaves=6,
+from tests.support import STORED
+from tests.translation.samples import (
+    CAT,
+    DOG,
+    MARKUP,
+    assert_has_just_these_spans,
 )
 
 
@@ -55,15 +24,16 @@ def test_a_glossary_term_takes_the_place_of_the_model_s_word(any_model):
 
 
 @given(MARKUP)
-def test_every_matched_term_is_in_the_output(any_model, line):
+def test_every_matched_term_is_in_the_output(any_model, markup):
+    line = markup.text
     [found] = any_model.translate([line], glossary={"dog": "Wauwau", "a ball": "die Kugel"})
-    assert len(find_spans(found)) == len(find_spans(line))
+    assert_has_just_these_spans(found, markup.spans)
     assert found.count("Wauwau") == line.count("dog")
     assert found.lower().count("die kugel") >= line.count("a ball")
 
 
 def test_a_term_of_two_words_does_not_swallow_the_tag_between_them():
-    opens, closes = MARKS[SLOTS], MARKS[2 * SLOTS]
+    opens, closes = OPENING_TOKENS[0], CLOSING_TOKENS[0]
     text, term = f"Der {opens}Hund{closes} bellt", Term(0, 3, "kleiner Wauwau")
     words, suspect = list(re.finditer(r"\w+", text)), Suspect(term, 2, np.array([4.0, 5, 0]))
     found = put_in_terms(text, words, np.zeros(len(text), bool), [suspect])

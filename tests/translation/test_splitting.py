@@ -3,9 +3,13 @@ import re
 import pytest
 
 from nmt_cli.checkpoint.record import InputLimits
-from nmt_cli.translation.lines import Lines
-
-DOG, CAT = "The dog sees a ball.", "A cat finds the book."
+from nmt_cli.translation.translator import Translator
+from tests.support import CPU
+from tests.translation.samples import (
+    CAT,
+    DOG,
+    model_inputs,
+)
 
 
 def test_blank_stays_blank_and_lines_without_letters_are_copied(translator):
@@ -40,20 +44,18 @@ def test_sentences_are_translated_one_by_one_and_all_around_them_stays(translato
     "line",
     ["The\xa0dog\u200b sees a b\xadall.", "The&nbsp;d&#111;g sees a ball."],
 )
-def test_the_model_sees_the_spelling_that_it_knows(trained, line):
-    assert [source.text for source in Lines(trained).split(line, 0, None).sources] == [DOG]
+def test_the_model_sees_the_spelling_that_it_knows(translator, line):
+    assert model_inputs(translator, line) == [DOG]
 
 
 @pytest.mark.parametrize("line", ["the dog sees a ball " * 400, "x" * 3000, "狗，" * 700])
-def test_a_long_sentence_is_cut_and_nothing_is_dropped(trained, line):
-    parts = [source.text for source in Lines(trained).split(line, 0, None).sources]
+def test_a_long_sentence_is_cut_and_nothing_is_dropped(trained, translator, line):
+    parts = model_inputs(translator, line, max_length=1)
     assert "".join(parts).replace(" ", "") == line.replace(" ", "")
     assert max(map(len, trained.vocabulary.encode(parts))) <= trained.limits.longest_source
 
 
 def test_the_cut_is_at_a_clause_if_there_is_one(trained):
-    lines = Lines(trained.with_record(limits=InputLimits(longest_source=12)))
+    translator = Translator([trained.with_record(limits=InputLimits(longest_source=12))], CPU)
     line = "the dog sees a ball, because the cat finds the old book"
-    assert [source.text for source in lines.split(line, 0, None).sources] == re.split(
-        "(?<=,) ", line
-    )
+    assert model_inputs(translator, line) == re.split("(?<=,) ", line)

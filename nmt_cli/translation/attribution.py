@@ -1,0 +1,47 @@
+"""Which part of a sentence each word of its translation stands for, by the forced pass."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.decoding.forced import ForcedPass, PiecePair
+from nmt_cli.text.placeholder_tokens import without_tokens
+from nmt_cli.translation.records import Sentence
+from nmt_cli.vocabulary.interface import Vocabulary
+from nmt_cli.vocabulary.membership import membership
+
+
+class Attribution:
+    """The texts may hold placeholder tokens, and offsets count them. The model sees none."""
+
+    def __init__(self, forced: ForcedPass, vocabulary: Vocabulary) -> None:
+        self.forced, self._vocabulary = forced, vocabulary
+
+    def encode(self, sentence: Sentence, source: str, translation: str) -> PiecePair:
+        [source_pieces] = self._vocabulary.encode([without_tokens(source)])
+        [target_pieces] = self._vocabulary.encode([without_tokens(translation)], as_target=True)
+        return sentence.model_input(source_pieces), target_pieces[: MAX_POSITIONS - 1]
+
+    def membership(self, pieces: list[int], text: str, ends: Sequence[int]) -> np.ndarray:
+        """Returns [pieces, parts], with 1 where a piece lies in the part that has that end."""
+        plain_ends = [len(without_tokens(text[:end])) for end in ends] or [0]
+        found = membership(pieces, without_tokens(text), plain_ends, self._vocabulary)
+        return found[:, : len(ends)]
+
+    def attention_by_word(
+        self,
+        sentence: Sentence,
+        pair: PiecePair,
+        attention: np.ndarray,
+        part_ends: Sequence[int],
+        words: np.ndarray,
+    ) -> np.ndarray:
+        """Returns [words of the translation, parts of the sentence], from that between pieces.
+
+        `words` is the membership of the translation's pieces in its words.
+        """
+        skipped = len(sentence.prefix)
+        parts = self.membership(pair[0][skipped:], sentence.text, part_ends)
+        pieces_in_word = np.maximum(words.sum(0), 1)
+        return words.T @ attention[:, skipped:] @ parts / pieces_in_word[:, None]

@@ -40,24 +40,30 @@ def test_threads_may_share_a_translator(precision):
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("call", "message"),
     [
-        lambda t: t.translate("one string"),
-        lambda t: t.translate([None]),
-        lambda t: t.translate(["a"], beam=4),
-        lambda t: t.translate(["a"], beam_size=0),
-        lambda t: t.translate(["a"], glossary="terms.tsv"),
-        lambda t: t.translate(["a"], glossary={"a": 1}),
-        lambda t: t.rescore(["a"], []),
-        lambda t: t.load(STORED / "model", device="gpu"),
-        lambda t: t.load(STORED / "model", precision="int4"),
-        lambda t: t.load([]),
-        lambda _: nmt_cli.preprocess("en", "corpus", "data"),
-        lambda _: nmt_cli.train(STORED / "data", "/dev/null/run", steps=1),
-        lambda _: nmt_cli.average_checkpoints(STORED / "run", "model", last=0),
-        lambda _: nmt_cli.score(["a"], ["a", "b"]),
+        (lambda t: t.translate("one string"), "Give a list of strings"),
+        (lambda t: t.translate([None]), "Text 1 is a NoneType"),
+        (lambda t: t.translate(["a"], beam=4), "no option beam,"),
+        (lambda t: t.translate(["a"], beam_size=0), "beam_size must be .* not 0"),
+        (lambda t: t.translate(["a"], glossary="terms.tsv"), "glossary must map"),
+        (lambda t: t.translate(["a"], glossary={"a": 1}), "terms must be strings"),
+        (lambda t: t.rescore(["a"], []), "1 sources for 0 translations"),
+        (lambda t: t.load(STORED / "model", device="gpu"), "no device 'gpu'"),
+        (lambda t: t.load(STORED / "model", precision="int4"), "no precision 'int4'"),
+        (lambda t: t.load([]), "list of paths is empty"),
+        (lambda _: nmt_cli.preprocess("en", "corpus", "data"), "'en' is not a pair"),
+        (
+            lambda _: nmt_cli.train(STORED / "data", "/dev/null/run", steps=1),
+            "Cannot write /dev/null/run",
+        ),
+        (
+            lambda _: nmt_cli.average_checkpoints(STORED / "run", "model", last=0),
+            "last must be .* not 0",
+        ),
+        (lambda _: nmt_cli.score(["a"], ["a", "b"]), "output has 1 lines? but reference 1 has 2"),
     ],
 )
-def test_mistakes_raise_the_packages_error(translator, call):
-    with pytest.raises(nmt_cli.NmtError):
+def test_each_mistake_is_named(translator, call, message):
+    with pytest.raises(nmt_cli.NmtError, match=message):
         call(translator)

@@ -19,6 +19,15 @@ def test_averaging_takes_the_mean_of_the_last_by_step(nmt, unbroken):
         torch.testing.assert_close(Model.load(Path(output)).weights, mean)
 
 
+def test_a_checkpoint_named_twice_is_averaged_once(nmt, unbroken):
+    first, second = (checkpoint.folder for checkpoint in Run(unbroken).checkpoints()[:2])
+    Path("link").symlink_to(second)
+    nmt("average-checkpoints", first, second, second, "link", "--last", 2, "-o", "out")
+    one, other = Model.load(first).weights, Model.load(second).weights
+    mean = {name: (one[name] + other[name]) / 2 for name in one}
+    torch.testing.assert_close(Model.load(Path("out")).weights, mean)
+
+
 def test_averaging_refuses_other_shapes_and_vocabularies(nmt, unbroken, trained):
     other = small_model(len(trained.vocabulary))
     Path("narrow").mkdir()

@@ -11,9 +11,12 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nmt_cli.errors import NmtError
+from nmt_cli.gpus import HOW_TO_INSTALL, cuda_obstacle
+from nmt_cli.reporter import SILENT, Reporter
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 AMPERE = (8, 0)  # the first compute capability with bf16 and flash attention
+_FIRST_TORCH_FOR_MPS = "2.13"
 
 
 @dataclass(frozen=True)
@@ -31,17 +34,44 @@ class Hardware:
         return self
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, reporter: Reporter = SILENT) -> torch.device:
+    """`auto` takes the CPU, with a warning, where there is a GPU that torch cannot use."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        if not torch.cuda.device_count():
+            return torch.device("cpu")
+        if obstacle := cuda_obstacle(0):
+            reporter.warn(f"Using the CPU, not the GPU: {obstacle}")
+            return torch.device("cpu")
+        return torch.device("cuda")
     if not re.fullmatch(r"cpu|mps|cuda(:(0|[1-9]\d?))?", name):
         raise NmtError(f"There is no device '{name}'. Choose auto, cpu, cuda, cuda:N or mps.")
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
-        raise NmtError(f"Cannot use {name}: torch sees {count} CUDA devices. Try --device cpu.")
-    if device.type == "mps" and not torch.backends.mps.is_available():
-        raise NmtError("Cannot use mps: torch sees no Apple GPU. Try --device cpu.")
+    check_usable(device)
     return device
+
+
+def check_usable(device: torch.device) -> None:
+    if obstacle := _obstacle(device):
+        raise NmtError(f"Cannot use {device}: {obstacle}\nTo do without it, give --device cpu.")
+
+
+def _obstacle(device: torch.device) -> str | None:
+    if device.type == "cuda":
+        index, count = device.index or 0, torch.cuda.device_count()
+        if index < count:
+            return cuda_obstacle(index)
+        if not torch.backends.cuda.is_built():
+            return f"torch {torch.__version__} is built without CUDA. {HOW_TO_INSTALL}"
+        return f"torch sees {count} CUDA devices."
+    if device.type == "mps":
+        if not torch.backends.mps.is_available():
+            return "torch sees no Apple GPU."
+        if torch.__version__ < _FIRST_TORCH_FOR_MPS:
+            return (
+                f"torch {torch.__version__} computes attention wrongly there. "
+                f"Upgrade it: pip install 'torch>={_FIRST_TORCH_FOR_MPS}'"
+            )
+    return None
 
 
 def check_precision(name: str, *more: str) -> None:

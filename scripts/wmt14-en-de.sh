@@ -31,8 +31,8 @@ fetch wmt14/full ref corpus/test.de
 nmt preprocess -l en-de --train corpus/training/europarl-v7.de-en --train corpus/commoncrawl.de-en \
     --train corpus/training/news-commentary-v9.de-en --valid corpus/valid --test corpus/test \
     --vocab-size 37000 --keep duplicates -o data
-nmt train data -o "$recipe-run" --recipe "$recipe" --processes 8 "${@:3}"
+nmt train data -o "$recipe-run" --recipe "$recipe" --device cuda --processes 8 "${@:3}"
 nmt average-checkpoints "$recipe-run" -o "$recipe-model" --force
-nmt translate "$recipe-model" --raw --precision fp32 -i corpus/test.en -o "$recipe.de"
+nmt translate "$recipe-model" --raw --device cuda --precision fp32 -i corpus/test.en -o "$recipe.de"
 nmt score "$recipe.de" -r corpus/test.de -l en-de
 python "$scripts/compound_split_bleu.py" "$recipe.de" corpus/test.de

@@ -36,7 +36,7 @@ class Gradients:
         for parameter in backwards:
             start, end = end, end + parameter.numel()
             parameter.grad = self.flat[start:end].view_as(parameter)
-            if ranks.size > 1:
+            if ranks.joined:
                 if not self._buckets or end - self._buckets[-1].start > _BUCKET_SIZE:
                     self._buckets.append(_Bucket(start))
                 bucket = self._buckets[-1]

@@ -42,7 +42,8 @@ def _obey_supervisor(stop: threading.Event) -> None:
 
 def main() -> None:
     reporter = _PipeReporter(os.fdopen(os.dup(1), "wb"))
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # gloo greets on standard output
+    # What libraries print, as NCCL does under NCCL_DEBUG, must reach the user and not that pipe.
+    os.dup2(2, 1)
     request, spec = pickle.load(sys.stdin.buffer)
     keep_freed_memory()
     stop = threading.Event()

@@ -88,6 +88,21 @@ def test_the_error_of_the_rank_that_failed_is_the_one_shown(data, unbroken):
         train(quick_request(data, unbroken, {"train.seed": 2}, processes=2))
 
 
+def test_what_a_library_prints_in_a_worker_reaches_stderr(data, tmp_path, monkeypatch, capfd):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "def speak(event, arguments):\n"
+        "    if event == 'open' and str(arguments[0]).endswith('log.jsonl'):\n"
+        "        os.write(1, b'NCCL INFO')\n"
+        "sys.addaudithook(speak)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    train(quick_request(data, tmp_path / "run", {"train.steps": 1}, processes=2))
+    printed = capfd.readouterr()
+    assert "NCCL INFO" in printed.err
+    assert not printed.out
+
+
 def test_a_rank_that_falls_silent_ends_the_others(tmp_path):
     program = f"""
 import os, signal, sys, torch
@@ -158,7 +173,7 @@ def test_under_torchrun_sigterm_saves_and_one_process_goes_on(data, tmp_path):
 def test_the_decoders_gradients_leave_before_the_encoders_backward_pass(monkeypatch):
     monkeypatch.setattr("nmt_cli.training.distributed.gradients._BUCKET_SIZE", 1)
     model, sent, early = support.small_model(), [], []
-    gradients = Gradients(model, SimpleNamespace(size=2, start_sum=sent.append))
+    gradients = Gradients(model, SimpleNamespace(joined=True, start_sum=sent.append))
     last_projection = model.decoder[-1].source_attention.sublayer.w_kv.weight
     last_projection.register_hook(lambda _: early.extend(sent))
     gradients.expect_last_pass()

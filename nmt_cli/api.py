@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from nmt_cli.config import with_bounds
 from nmt_cli.data.cleaning import REASONS
-from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.corpus import Corpus, with_columns
+from nmt_cli.data.formats.reading import Columns
 from nmt_cli.errors import NmtError, StoppedError, as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
@@ -30,6 +31,7 @@ def preprocess(
     vocab_from: PathLike | None = None,
     keep: Sequence[str] = (),
     encoding: str = "utf-8",
+    columns: str | Sequence[str | int] | None = None,
     threads: int | None = None,
     force: bool = False,
     reporter: Reporter = SILENT,
@@ -39,7 +41,7 @@ def preprocess(
 
     _check_counts(vocab_size=vocab_size, threads=threads)
     request = data_request(
-        _languages(languages), train, valid, test, vocab_size, vocab_from, keep, encoding
+        _languages(languages), train, valid, test, vocab_size, vocab_from, keep, encoding, columns
     )
     return prepare(request, Path(output), force, threads, reporter).summary
 
@@ -144,6 +146,7 @@ def data_request(
     vocab_from: PathLike | None,
     keep: Sequence[str],
     encoding: str,
+    columns: str | Sequence[str | int] | None = None,
 ) -> "DataRequest":
     from nmt_cli.data.preparing import DataRequest
 
@@ -162,9 +165,14 @@ def data_request(
 
         model = find_model(Path(vocab_from))
         vocabulary = Model.load(model).vocabulary
-    corpora = tuple(map(find, one_or_several(train)))
-    held_out = find(valid) if valid else None, find(test) if test else None
-    return DataRequest(languages, corpora, *held_out, vocab_size, vocabulary, keep, model)
+    names = [*one_or_several(train), *filter(None, (valid, test))]
+    chosen = None if columns is None else Columns.parse(columns)
+    corpora = with_columns([find(name) for name in names], chosen)
+    test_corpus = corpora.pop() if test else None
+    valid_corpus = corpora.pop() if valid else None
+    return DataRequest(
+        languages, tuple(corpora), valid_corpus, test_corpus, vocab_size, vocabulary, keep, model
+    )
 
 
 def _languages(given: str | tuple[str, str]) -> Languages:

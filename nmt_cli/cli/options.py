@@ -9,6 +9,7 @@ import click
 from nmt_cli import api
 from nmt_cli.config import Recipe, built_in_recipes, parse_overrides, table3_recipes, with_bounds
 from nmt_cli.data.cleaning import REASONS
+from nmt_cli.data.formats.reading import Columns
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import check_encoding
@@ -42,6 +43,13 @@ def together(*options: Decorator) -> Decorator:
 def _parse_languages(_: click.Context, __: click.Parameter, text: str | None) -> Languages | None:
     try:
         return None if text is None else Languages.parse(text)
+    except NmtError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _parse_columns(_: click.Context, __: click.Parameter, text: str | None) -> Columns | None:
+    try:
+        return None if text is None else Columns.parse(text)
     except NmtError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -106,6 +114,12 @@ encoding = click.option(
     callback=_check_encoding,
     help="Of the text that is read.",
 )
+columns = click.option(
+    "--columns",
+    metavar="SOURCE,TARGET",
+    callback=_parse_columns,
+    help="A table's two columns: names, JSON keys, or numbers from 1.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads = click.option(
     "--threads",
@@ -145,7 +159,8 @@ corpora = together(
         type=NAME,
         metavar="CORPUS",
         help="A prefix (data/train for data/train.en and data/train.de), two paths joined by a "
-        "comma, or one file with both sides: TSV, CSV, JSON Lines, TMX or PO. Repeat it for more.",
+        "comma, or one file with both sides: TSV, CSV, xlsx, JSON, Parquet, TMX, XLIFF, PO or "
+        "WMT's XML. Repeat it for more.",
     ),
     click.option(
         "--valid",
@@ -161,6 +176,7 @@ corpora = together(
         help="Pieces in the vocabulary.  [default: by the corpus's size]",
     ),
     click.option("--keep", multiple=True, type=click.Choice(REASONS), help="Switch a filter off."),
+    columns,
     encoding,
 )
 
@@ -220,7 +236,7 @@ def hardware_request(options: dict[str, Any]) -> "Hardware":
 
 
 def data_request(options: dict[str, Any], vocab_from: Path | None) -> "DataRequest":
-    names = ("languages", "train", "valid", "test", "vocab_size", "keep", "encoding")
+    names = ("languages", "train", "valid", "test", "vocab_size", "keep", "encoding", "columns")
     return api.data_request(**{name: options[name] for name in names}, vocab_from=vocab_from)
 
 

@@ -7,7 +7,7 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter
-from nmt_cli.data.corpus import Corpus
+from nmt_cli.data.corpus import Corpus, with_columns
 from nmt_cli.storage import check_not_among
 from nmt_cli.text.lines import STANDARD_STREAM, new_text_file
 
@@ -23,6 +23,7 @@ _WINDOW = 2048  # pairs
 @click.argument("corpus", type=options.NAME)
 @options.output_file
 @options.hardware()
+@options.columns
 @options.encoding
 @options.as_json
 def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -> None:
@@ -39,6 +40,7 @@ def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -
     reporter = ConsoleReporter(bars=output != STANDARD_STREAM)
     loaded = load_models(models, reporter)
     found = Corpus.find(corpus, loaded[0].languages, given["encoding"])
+    [found] = with_columns([found], given["columns"])
     check_not_among(output, [*found.files, *model_files(models)])
     translator = Translator(loaded, choose_device(hardware.device), hardware.precision)
     pairs, done = found.pairs(reporter), 0

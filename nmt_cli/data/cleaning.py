@@ -20,17 +20,21 @@ from nmt_cli.text.lines import is_blank, normalize
 
 REASONS = ("empty", "too_long", "length_ratio", "duplicates", "overlap")
 _LONGEST_PIECE = 16  # characters; SentencePiece's limit
-_MAX_RATIO, _SLACK = 3, 10  # the slack, in letters, spares short sentences
+_MAX_RATIO, _SLACK = 3, 10  # The slack, in letters, spares short sentences.
+_PAIRS_PER_REPORT = 20_000
 # Han, kana and Hangul: one of these says about as much as three letters.
 _DENSE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]+")
 _BYTES_BELOW_DENSE = bytes(range(0xE3))  # in UTF-8; a quicker way to see that there are none
 
 
-class Candidate(NamedTuple):
-    corpus: int
+class TrainingPair(NamedTuple):
+    corpus: int  # its position among those of --train
     line: int
     source: str
     target: str
+
+
+Candidate = TrainingPair  # Goes once data/encoding.py has the new name.
 
 
 class Cleaner:
@@ -47,7 +51,7 @@ class Cleaner:
         self.corpus_count = len(corpora)
         self.dropped = dict.fromkeys(REASONS, 0)
         self.max_pieces = MAX_POSITIONS - 1 if "too_long" in keep else MAX_PIECES
-        self._corpora, self._keep, self._log = corpora, keep, log
+        self.corpora, self._keep, self._log = corpora, keep, log
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._fingerprints = bytearray()  # of each spooled pair's source and target
 
@@ -56,24 +60,28 @@ class Cleaner:
 
     def fill(self, reporter: Reporter) -> None:
         """Reads the corpora, dropping the pairs that can be judged on their own."""
-        for index, corpus in enumerate(self._corpora):
-            shapes, copies = array("I"), 0  # each pair's line and two lengths
+        for index, corpus in enumerate(self.corpora):
+            shapes = array("I")  # each pair's line and two lengths
+            copies = 0
             for line, source, target in corpus.pairs(reporter):
-                pair = Candidate(index, line, normalize(source), normalize(target))
+                pair = TrainingPair(index, line, normalize(source), normalize(target))
                 lengths = _letters(pair.source), _letters(pair.target)
                 shapes.extend((line, *lengths))
-                copies += source == target != ""
+                if source and source == target:
+                    copies += 1
                 self._add(pair, *lengths)
-                if self.read % 20_000 == 0:
+                if self.read % _PAIRS_PER_REPORT == 0:
                     reporter.progress("Reading", self.read, None)
+            if not shapes and len(self.corpora) > 1:
+                reporter.warn(f"{corpus.name} is empty.")
             for doubt in doubts_about(np.frombuffer(shapes, np.uint32).reshape(-1, 3), copies):
                 reporter.warn(f"{corpus.name}: {doubt}")
         reporter.progress("Reading", self.read, self.read)
 
-    def _add(self, pair: Candidate, ours: int, theirs: int) -> None:
+    def _add(self, pair: TrainingPair, source_letters: int, target_letters: int) -> None:
         self.read += 1
         corpus, line, source, target = pair
-        shorter, longer = (ours, theirs) if ours < theirs else (theirs, ours)
+        shorter, longer = sorted((source_letters, target_letters))
         is_empty = is_blank(source) or is_blank(target)
         is_lopsided = longer + _SLACK > _MAX_RATIO * (shorter + _SLACK) and not is_empty
         if is_empty and "empty" not in self._keep:
@@ -88,18 +96,21 @@ class Cleaner:
             self._fingerprints += _fingerprint(sides[0]) + _fingerprint(sides[1])
             self.characters += len(source) + len(target)
 
-    def drop(self, pair: Candidate, reason: str) -> None:
+    def drop(self, pair: TrainingPair, reason: str) -> None:
         self.dropped[reason] += 1
-        record = pair._asdict() | {"corpus": self._corpora[pair.corpus].name, "reason": reason}
+        record = pair._asdict() | {"corpus": self.corpora[pair.corpus].name, "reason": reason}
         self._log.write(json.dumps(record, ensure_ascii=False) + "\n")
 
     def sift(self, held_out_sources: Iterable[str]) -> np.ndarray:
         """Drops repeats and pairs whose source is held out. Returns a mask of the rest."""
-        sources, targets = self._columns()
-        repeated, overlapping = np.zeros((2, len(sources)), bool)
+        sources, targets = self._fingerprints_by_side()
+        repeated = np.zeros(len(sources), bool)
+        overlapping = np.zeros(len(sources), bool)
         if "duplicates" not in self._keep:
+            # The factor keeps a pair apart from the one with its sides exchanged.
+            _, firsts = np.unique(sources * np.uint64(3) + targets, return_index=True)
             repeated[:] = True
-            repeated[np.unique(sources * np.uint64(3) + targets, return_index=True)[1]] = False
+            repeated[firsts] = False
         if "overlap" not in self._keep:
             held_out = b"".join(_fingerprint(normalize(each).encode()) for each in held_out_sources)
             overlapping = np.isin(sources, _as_numbers(held_out)) & ~repeated
@@ -109,23 +120,23 @@ class Cleaner:
         return ~dropped
 
     def hold_out(self, among: np.ndarray, count: int) -> np.ndarray:
-        """A mask of about `count` pairs, which shares no source with the others."""
-        sources = self._columns()[0]
+        """Returns a mask of about `count` pairs, which shares no source with the others."""
+        sources = self._fingerprints_by_side()[0]
         # Fingerprints are as good as random, and all pairs with one source have the same.
         return among & (sources <= np.partition(sources[among], count - 1)[count - 1])
 
-    def pairs(self, mask: np.ndarray) -> Iterator[Candidate]:
+    def pairs(self, mask: np.ndarray) -> Iterator[TrainingPair]:
         self._spool.seek(0)
         for record in compress(self._spool, mask.tobytes()):
             corpus, line, source, target = record[:-1].decode().split("\t")
-            yield Candidate(int(corpus), int(line), source, target)
+            yield TrainingPair(int(corpus), int(line), source, target)
 
-    def _columns(self) -> np.ndarray:
+    def _fingerprints_by_side(self) -> np.ndarray:
         return _as_numbers(self._fingerprints).reshape(-1, 2).T
 
 
 def _letters(text: str) -> int:
-    """A length that is fair between scripts."""
+    """Measures the text in a way that is fair between scripts."""
     if text.isascii() or not text.encode().translate(None, _BYTES_BELOW_DENSE):
         return len(text)
     return len(text) + 2 * sum(map(len, _DENSE.findall(text)))

@@ -1,22 +1,24 @@
 """From the name of a corpus to its sentence pairs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
 from pathlib import Path
 
-from nmt_cli.data.formats.json_lines import read_json_lines
-from nmt_cli.data.formats.po import read_po
-from nmt_cli.data.formats.tables import read_csv, read_tsv
-from nmt_cli.data.formats.tmx import read_tmx
+from nmt_cli.data.diagnosis import signs_of_tokenisation
+from nmt_cli.data.formats.choice import has_columns, reader_for
+from nmt_cli.data.formats.reading import Columns, Reading, SentencePair
+from nmt_cli.data.formats.wmt import is_sgm, sgm_lines
+from nmt_cli.data.identification import is_plainly
+from nmt_cli.documents.opening import format_suffix
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.lines import COMPRESSED, Pair, read_lines, refuse_cr_line_ends
+from nmt_cli.text.lines import COMPRESSED, is_blank, normalize, read_lines, refuse_cr_line_ends
 
-_READERS = {".tmx": read_tmx, ".po": read_po, ".csv": read_csv}
-_READERS |= dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json_lines)
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".zip", ".docx", ".pdf", ".mo")
+_SAMPLE_PAIRS = 200  # at the start of a corpus, which are looked at before the rest is read
+_SHOWN_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Corpus:
     files: tuple[Path, ...]  # one for each side, or one for both
     languages: Languages
     encoding: str = "utf-8"
+    columns: Columns | None = None
+    shares_columns: bool = False
 
     @staticmethod
     def find(name: str, languages: Languages, encoding: str = "utf-8") -> "Corpus":
@@ -45,44 +49,102 @@ class Corpus:
             )
         return Corpus(name, files, languages, encoding)
 
-    def pairs(self, reporter: Reporter = SILENT) -> Iterator[Pair]:
-        if len(self.files) == 2:
-            return self._side_by_side(reporter)
-        [path] = self.files
-        kind = Path(path.stem if path.suffix.lower() in COMPRESSED else path).suffix.lower()
-        if kind in _WORKBOOKS:
-            raise NmtError(f"{path} is not a text file. Save or unpack it as CSV, TSV, TMX or PO.")
-        if kind[1:] in map(str.lower, self.languages):
-            raise NmtError(f"{path} is only one side.\n{_how_to_name(self.languages)}")
-        return _READERS.get(kind, read_tsv)(path, self.languages, self.encoding, reporter)
+    def is_table(self) -> bool:
+        return len(self.files) == 1 and has_columns(self.files[0])
 
-    def _side_by_side(self, reporter: Reporter) -> Iterator[Pair]:
-        if doubt := self._doubt():
-            reporter.warn(doubt)
-        sides = zip_longest(*(read_lines(file, self.encoding) for file in self.files))
-        paired, source = 0, ""
+    def pairs(self, reporter: Reporter = SILENT) -> Iterator[SentencePair]:
+        """Shows the first pair, and checks the first few, before it yields any."""
+        pairs = self._side_by_side(reporter) if len(self.files) == 2 else self._in_one(reporter)
+        head = list(islice(pairs, _SAMPLE_PAIRS))
+        sample = [pair for pair in head if not is_blank(pair.source) and not is_blank(pair.target)]
+        if sample:
+            reporter.note(f"{self.name} begins:\n{self._shown(sample[0])}")
+            self._check_order(sample, reporter)
+            if sign := signs_of_tokenisation(sample):
+                reporter.warn(f"{self.name}: {sign}")
+        yield from head
+        yield from pairs
+
+    def _shown(self, pair: SentencePair) -> str:
+        lines = []
+        for language, side in zip(self.languages, (pair.source, pair.target), strict=True):
+            text = normalize(side)
+            if len(text) > _SHOWN_CHARACTERS:
+                text = text[:_SHOWN_CHARACTERS] + "..."
+            lines.append(f"  {language}: {text}")
+        return "\n".join(lines)
+
+    def _check_order(self, sample: list[SentencePair], reporter: Reporter) -> None:
+        source, target = self.languages
+        fault = f"{self.name}: the sides look swapped, with {target} read as {source}."
+        if len(self.files) == 2 and self._are_names_swapped():
+            reporter.warn(f"{self.files[0]} is read as {source}: the source's file comes first.")
+        elif is_plainly([p.target for p in sample], [p.source for p in sample], self.languages):
+            if len(self.files) == 2:
+                reporter.warn(f"{fault} The source's file comes first.")
+            elif self.is_table() and not self.columns:
+                raise NmtError(
+                    f"{fault}\n{self._shown(sample[0])}\nSay which columns are {source} and "
+                    f"{target} with --columns, such as --columns 2,1."
+                )
+            else:
+                reporter.warn(fault)
+
+    def _are_names_swapped(self) -> bool:
+        first, second = self.files
+        source, target = self.languages
+        return f".{target}" in first.suffixes and f".{source}" in second.suffixes
+
+    def _in_one(self, reporter: Reporter) -> Iterator[SentencePair]:
+        [path] = self.files
+        if format_suffix(path)[1:] in (language.lower() for language in self.languages):
+            raise NmtError(f"{path} is only one side.\n{_how_to_name(self.languages)}")
+        reading = Reading(
+            path,
+            self.languages,
+            self.encoding,
+            self.columns,
+            self.shares_columns,
+            reporter=reporter,
+        )
+        return reader_for(path)(reading)
+
+    def _side_by_side(self, reporter: Reporter) -> Iterator[SentencePair]:
+        if self.files[0] == self.files[1]:
+            reporter.warn(f"{self.files[0]} is both the source and the target.")
+        sides = zip_longest(*map(self._lines_of, self.files))
+        paired, last_source = 0, ""
         for line, (source, target) in enumerate(sides, start=1):
             if source is not None and target is not None:
-                yield Pair(line, source, target)
-                paired = line
-            elif (source or target or "").strip():  # blank lines at one file's end shift nothing
+                yield SentencePair(line, source, target)
+                paired, last_source = line, source
+            elif (source or target or "").strip():  # Blank lines at one file's end shift nothing.
                 longer = line + sum(1 for _ in sides)
                 counts = (paired, longer) if source is None else (longer, paired)
                 raise NmtError(
                     f"{self.files[0]} has {counts[0]:,} lines but {self.files[1]} has "
                     f"{counts[1]:,}.\nEach line of one must translate the same line of the other."
                 )
-        if paired == 1 and source:
-            refuse_cr_line_ends(self.files[0], source)
+        if paired == 1:
+            refuse_cr_line_ends(self.files[0], last_source)
 
-    def _doubt(self) -> str | None:
-        """Why the two files may not be the source and the target."""
-        (source, target), languages = self.files, self.languages
-        if source == target:
-            return f"{source} is both the source and the target."
-        if f".{languages.target}" in source.suffixes and f".{languages.source}" in target.suffixes:
-            return f"{source} is read as {languages.source}: the source's file comes first."
-        return None
+    def _lines_of(self, side: Path) -> Iterator[str]:
+        return sgm_lines(side, self.encoding) if is_sgm(side) else read_lines(side, self.encoding)
+
+
+def with_columns(corpora: Sequence[Corpus], columns: Columns | None) -> list[Corpus]:
+    """Gives `--columns` to each table among a command's corpora."""
+    if not columns:
+        return list(corpora)
+    tables = {corpus.files for corpus in corpora if corpus.is_table()}
+    if not tables:
+        raise NmtError("--columns is for tables, JSON and Parquet, and no corpus here is one.")
+    return [
+        replace(corpus, columns=columns, shares_columns=len(tables) > 1)
+        if corpus.files in tables
+        else corpus
+        for corpus in corpora
+    ]
 
 
 def _how_to_name(languages: Languages) -> str:
@@ -93,5 +155,9 @@ def _how_to_name(languages: Languages) -> str:
 
 
 def _existing(name: str) -> Path | None:
-    candidates = (Path(name + suffix).expanduser() for suffix in ("", *COMPRESSED))
-    return next((path for path in candidates if path.exists() and not path.is_dir()), None)
+    for suffix in ("", *COMPRESSED):
+        # Unlike Path.expanduser, this leaves the ~ of an unknown user alone, as the shell does.
+        path = Path(os.path.expanduser(name + suffix))  # noqa: PTH111
+        if path.exists() and not path.is_dir():
+            return path
+    return None

@@ -24,8 +24,9 @@ from nmt_cli.vocabulary.joint import learn_vocabulary, suitable_size
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 1_000_000, 200_000_000  # that the vocabulary is learnt from
 _ALPHABET_SAMPLE = 50_000  # pairs
+_PAIRS_PER_HELD_OUT, _MAX_HELD_OUT = 20, 1000  # for validation, when no set is given
 
-Sides = tuple[list[str], list[str]]
+SideLines = tuple[list[str], list[str]]
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,17 @@ class DataRequest:
         return [*texts, *filter(None, [self.vocab_from])]
 
     def identity(self) -> dict[str, Any]:
-        """By option, all that decides the result; so that the same request is not done twice."""
+        """All that decides the result, by option, so that the same request is not done twice."""
 
         def content(*corpora: Corpus | None) -> list[str]:
+            # A pipe cannot be read twice, so it never counts as the same.
             return [
                 f"{corpus.encoding} {digest(file) if file.is_file() else os.urandom(8).hex()}"
                 for corpus in filter(None, corpora)
                 for file in corpus.files
             ]
 
+        columns = next((corpus.columns for corpus in self.corpora() if corpus.columns), None)
         return {
             "--languages": str(self.languages),
             "--train": content(*self.train),
@@ -64,6 +67,8 @@ class DataRequest:
             "--vocab-size": self.vocab_size,
             "--vocab-from": self.vocabulary.digest if self.vocabulary else None,
             "--keep": sorted(set(self.keep)),
+            # Data from before this option lacks the key, which reads as None too.
+            "--columns": str(columns) if columns else None,
         }
 
 
@@ -101,9 +106,8 @@ def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter)
         dataset.verify()
     except DamagedError as error:
         raise DamagedError(error.fault, advice) from None
-    if changed := [
-        option for option in identity if dataset.request.get(option) != identity[option]
-    ]:
+    changed = [option for option in identity if dataset.request.get(option) != identity[option]]
+    if changed:
         if changed == ["--test"]:
             advice = "To try a model on another test set, use nmt translate and nmt score."
         raise NmtError(f"{folder} was prepared with a different {' and '.join(changed)}.\n{advice}")
@@ -118,7 +122,8 @@ def _fill(
     cleaner.fill(reporter)
     training = cleaner.sift(valid[0] + test[0])
     if not request.valid and training.any():
-        held_out = cleaner.hold_out(training, count=int(np.clip(training.sum() // 20, 1, 1000)))
+        count = np.clip(training.sum() // _PAIRS_PER_HELD_OUT, 1, _MAX_HELD_OUT)
+        held_out = cleaner.hold_out(training, int(count))
         training &= ~held_out
         pairs = list(cleaner.pairs(held_out))
         valid = [pair.source for pair in pairs], [pair.target for pair in pairs]
@@ -146,7 +151,7 @@ def _fill(
     return summary, vocabulary
 
 
-def _read_sides(corpus: Corpus | None, reporter: Reporter) -> Sides:
+def _read_sides(corpus: Corpus | None, reporter: Reporter) -> SideLines:
     """Validation and test sets are not cleaned, so that scores compare with other people's."""
     pairs = list(corpus.pairs(reporter)) if corpus else []
     if corpus and all(is_blank(pair.source) or is_blank(pair.target) for pair in pairs):
@@ -156,7 +161,8 @@ def _read_sides(corpus: Corpus | None, reporter: Reporter) -> Sides:
 
 def _require_pairs(count: int, cleaner: Cleaner) -> None:
     if not cleaner.read:
-        raise NmtError("The corpora of --train are empty. Check their names.")
+        names = " and ".join(corpus.name for corpus in cleaner.corpora)
+        raise NmtError(f"There is nothing to train on in {names}: it is empty. Check the name.")
     if not count:
         dropped = [f"{n:,} dropped as {reason}" for reason, n in cleaner.dropped.items() if n]
         if held_out := cleaner.read - sum(cleaner.dropped.values()):
@@ -171,7 +177,9 @@ def _learn(
     cleaner: Cleaner, training: np.ndarray, size: int | None, threads: int, reporter: Reporter
 ) -> Vocabulary:
     def sample(count: int) -> Iterator[str]:
-        return (side for pair in cleaner.pairs(random_part(training, count)) for side in pair[2:])
+        for pair in cleaner.pairs(random_part(training, count)):
+            yield pair.source
+            yield pair.target
 
     alphabet = set(chain.from_iterable(sample(_ALPHABET_SAMPLE)))
     size = size or suitable_size(len(alphabet), cleaner.characters)

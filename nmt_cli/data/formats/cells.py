@@ -20,6 +20,10 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def cell(self, index: int) -> str:
+        """A row may end early, when its last cells are empty."""
+        return self.cells[index] if index < len(self.cells) else ""
+
 
 def usual_width(widths: Iterable[int]) -> tuple[int, int]:
     """The commonest number of cells above one, and how many rows have it."""

@@ -1,37 +1,40 @@
-"""Gettext catalogues. Obsolete, fuzzy and untranslated entries are not pairs."""
+"""Gettext catalogues. Obsolete, fuzzy and untranslated entries are not pairs, nor are credits."""
 
-import re
 from collections.abc import Iterator
-from pathlib import Path
 
+from nmt_cli.data.formats.reading import Reading, SentencePair
+from nmt_cli.documents.po import Entry, catalogue_language, is_credit, open_catalogue, plural_form
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
-from nmt_cli.text.languages import Languages, fit
-from nmt_cli.text.lines import Pair, one_line, read_lines
+from nmt_cli.text.languages import SOURCE, TARGET, fit, standard_code
+
+# Two would choose the dual in Arabic and Slovene, which often leaves the number out.
+_SEVERAL = 3
 
 
-def read_po(path: Path, languages: Languages, encoding: str, reporter: Reporter) -> Iterator[Pair]:
-    import polib
-
-    # polib would break lines at U+2028, and take a text of one line for a file's name.
-    text = "".join(one_line(line) + "\n" for line in read_lines(path, encoding))
-    try:
-        catalogue = polib.pofile(text, encoding="utf-8")
-    except (OSError, ValueError) as error:
-        line = re.search(r"line (\d+)", str(error))
-        place = f"{path}, line {int(line[1]):,}" if line else path
-        raise NmtError(f"{place}: this is not PO syntax. msgfmt --check says more.") from None
-    language = catalogue.metadata.get("Language", "").partition("@")[0] or languages.target
-    as_source, as_target = (fit(language, languages, side) for side in (0, 1))
+def read_po(reading: Reading) -> Iterator[SentencePair]:
+    path, languages = reading.path, reading.languages
+    catalogue = open_catalogue(path, reading.encoding)
+    language = catalogue_language(catalogue) or languages.target
+    as_source, as_target = fit(language, languages, SOURCE), fit(language, languages, TARGET)
     if not as_source and not as_target:
         raise NmtError(f"{path} translates into {language}, which is not in {languages}.")
-    for entry in catalogue.translated_entries():
-        forms = [entry.msgstr_plural[number] for number in sorted(entry.msgstr_plural)]
-        # A language with one form uses it for the plural.
-        originals = (
-            [entry.msgid, entry.msgid_plural]
-            if len(forms) > 1
-            else [entry.msgid_plural or entry.msgid]
-        )
-        for sides in zip(originals, forms or [entry.msgstr], strict=False):
-            yield Pair(entry.linenum or 1, *(sides[::-1] if as_source > as_target else sides))
+    entries = [entry for entry in catalogue.translated_entries() if not is_credit(entry)]
+    singular, plural = 0, 1
+    if any(entry.msgid_plural for entry in entries):
+        singular = plural_form(catalogue, 1, standard_code(language), path)
+        plural = plural_form(catalogue, _SEVERAL, standard_code(language), path)
+    for entry in entries:
+        for original, translation in _translations(entry, singular, plural):
+            if as_source > as_target:
+                yield SentencePair(entry.linenum or 1, translation, original)
+            else:
+                yield SentencePair(entry.linenum or 1, original, translation)
+
+
+def _translations(entry: Entry, singular: int, plural: int) -> list[tuple[str, str]]:
+    forms = entry.msgstr_plural
+    if not forms:
+        return [(entry.msgid, entry.msgstr)]
+    if singular == plural or len(forms) == 1:  # A language with one form uses it for the plural.
+        return [(entry.msgid_plural, forms.get(plural) or forms[min(forms)])]
+    return [(entry.msgid, forms.get(singular, "")), (entry.msgid_plural, forms.get(plural, ""))]

@@ -1,61 +1,56 @@
-"""Translation memories. No entity is expanded, and nothing is fetched."""
+"""Translation memories (TMX) and term bases (TBX), whose entries each hold several languages."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
+from nmt_cli.data.formats.inline import inline_text
+from nmt_cli.data.formats.reading import Reading, SentencePair
+from nmt_cli.documents.xml import XML_LANG, Element, local_name, stream_elements
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
-from nmt_cli.text.languages import Languages, find_sides
-from nmt_cli.text.lines import UNREADABLE, Pair
-from nmt_cli.text.spans import is_span
+from nmt_cli.text.languages import best_sides
 
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_INLINE_CODES = ("bpt", "ept", "it", "ph", "ut")
+_MAX_LANGUAGES_SHOWN = 20
+_REJECTED = ("deprecated", "superseded", "notrecommended", "forbidden", "obsolete")
 
 
-def read_tmx(path: Path, languages: Languages, encoding: str, reporter: Reporter) -> Iterator[Pair]:
-    """XML names its own encoding, so `encoding` has no say."""
+def read_tmx(reading: Reading) -> Iterator[SentencePair]:
+    for line, *variants in _entries(reading, ("tu",), ("tuv",), "translation units"):
+        source, target = ("".join(map(inline_text, each.findall("{*}seg"))) for each in variants)
+        yield SentencePair(line, source, target)
+
+
+def read_tbx(reading: Reading) -> Iterator[SentencePair]:
+    """Each of a concept's source terms is paired with its best target term."""
+    entries = _entries(reading, ("termEntry", "conceptEntry"), ("langSet", "langSec"), "terms")
+    for line, sources, targets in entries:
+        usable = [term for term in targets.iter("{*}term") if not _has_status(term, *_REJECTED)]
+        preferred = [term for term in usable if _has_status(term, "preferred")]
+        if usable:
+            target = inline_text((preferred or usable)[0])
+            for source in sources.iter("{*}term"):
+                yield SentencePair(line, inline_text(source), target)
+
+
+def _has_status(term: Element, *statuses: str) -> bool:
+    """A status stands in a note beside the term, such as deprecatedTerm-admn-sts."""
+    notes = [note for note in term.itersiblings() if local_name(note) != "descrip"]
+    return any((note.text or "").strip().lower().startswith(statuses) for note in notes)
+
+
+def _entries(
+    reading: Reading, entry_names: tuple[str, ...], variant_names: tuple[str, ...], what: str
+) -> Iterator[tuple[int, Element, Element]]:
+    """The line, the source and the target of each entry that has both languages."""
     others: dict[str, None] = {}
     has_pairs = False
-    for unit in _units(path):
-        variants = unit.findall("{*}tuv")
-        tags = [variant.get(_XML_LANG) or variant.get("lang", "") for variant in variants]
-        if sides := find_sides(tags, languages):
+    for entry in stream_elements(reading.path, *entry_names):
+        variants = [child for child in entry if local_name(child) in variant_names]
+        tags = [variant.get(XML_LANG) or variant.get("lang", "") for variant in variants]
+        if choices := best_sides(tags, reading.languages):
             has_pairs = True
-            source, target = ("".join(map(_text, variants[n].findall("{*}seg"))) for n in sides)
-            yield Pair(unit.sourceline, source, target)
-        elif len(others) < 20:
+            source, target = choices[0]
+            yield entry.sourceline, variants[source], variants[target]
+        elif len(others) < _MAX_LANGUAGES_SHOWN:
             others |= dict.fromkeys(tags)
     if not has_pairs:
         found = f" Its languages are {', '.join(others)}." if others else ""
-        raise NmtError(f"{path} has no {languages} translation units.{found}")
-
-
-def _units(path: Path) -> Iterator[Any]:
-    from lxml import etree
-    from xopen import xopen
-
-    guards = {"resolve_entities": False, "load_dtd": False, "no_network": True}
-    try:
-        with xopen(path, "rb", threads=0) as file:
-            for _, unit in etree.iterparse(
-                file, tag="{*}tu", remove_comments=True, remove_pis=True, **guards
-            ):
-                yield unit
-                unit.clear()
-                while unit.getprevious() is not None:  # or the tree grows with the file
-                    del unit.getparent()[0]
-    except etree.XMLSyntaxError as error:
-        raise NmtError(f"{path} is not well-formed XML: {error.msg}.\nExport it again.") from None
-    except UNREADABLE as error:
-        raise NmtError(f"Cannot read {path}: {error}.") from None
-
-
-def _text(element: Any) -> str:
-    """An inline code stays if it is a tag or a placeholder. Others, such as RTF, are not text."""
-    if not isinstance(element.tag, str):  # an entity, as it was written
-        return element.text
-    text = (element.text or "") + "".join(_text(child) + (child.tail or "") for child in element)
-    is_code = element.tag.rpartition("}")[2] in _INLINE_CODES
-    return "" if is_code and not is_span(text) else text
+        raise NmtError(f"{reading.path} has no {reading.languages} {what}.{found}")

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt_cli.data.formats.reading import Reading, SentencePair
 from nmt_cli.documents.opening import format_suffix, open_bytes
 from nmt_cli.documents.xml import Element, stream_elements
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import standard_code
-from nmt_cli.text.lines import one_line, read_lines
+from nmt_cli.text.languages import best_sides, standard_code
+from nmt_cli.text.lines import is_blank, one_line, read_lines
 
 _SGM_SUFFIXES = (".sgm", ".sgml")
 _SEGMENT_EDGE = re.compile(r"(<seg\b[^<>]*>|</seg\s*>)", re.IGNORECASE)
@@ -30,7 +31,34 @@ def is_wmt(path: Path) -> bool:
     if format_suffix(path) == ".xml" and path.is_file():
         with open_bytes(path) as file:
             return b"<dataset" in file.read(_ROOT_BYTES)
+    return is_sgm(path)
+
+
+def is_sgm(path: Path) -> bool:
     return format_suffix(path) in _SGM_SUFFIXES
+
+
+def read_wmt(reading: Reading) -> Iterator[SentencePair]:
+    """A .xml file as a corpus: each source segment, with the first reference that translates it."""
+    others: dict[str, None] = {}
+    has_pairs = False
+    for document in wmt_documents(reading.path):
+        for source in wmt_versions(document, "src"):
+            waiting = dict(source.segments)
+            for reference in wmt_versions(document, "ref"):
+                choices = best_sides([source.language, reference.language], reading.languages)
+                if not choices:
+                    others[f"{source.language}-{reference.language}"] = None
+                    continue
+                first, second = choices[0]
+                for segment_id, translation in reference.segments.items():
+                    if segment_id in waiting and not is_blank(translation):
+                        texts = waiting.pop(segment_id), translation
+                        has_pairs = True
+                        yield SentencePair(source.lines[segment_id], texts[first], texts[second])
+    if not has_pairs:
+        found = f" Its languages are {', '.join(others)}." if others else ""
+        raise NmtError(f"{reading.path} has no references for {reading.languages}.{found}")
 
 
 def wmt_outputs(
@@ -48,7 +76,7 @@ def wmt_references(
 
 
 def _texts(path: Path, role: str, encoding: str, language: str | None) -> dict[str, list[str]]:
-    if format_suffix(path) in _SGM_SUFFIXES:
+    if is_sgm(path):
         return {"": list(sgm_lines(path, encoding))}
     texts: dict[str, list[str]] = {}
     languages, count = set(), 0

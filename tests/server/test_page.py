@@ -9,6 +9,7 @@ import pytest
 
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator
+from nmt_cli.vocabulary.directions import Directions
 from tests.server.running import serving
 from tests.support import CPU
 
@@ -22,10 +23,10 @@ STALE = re.compile("stale")
 def address(trained, translator):
     """The other pairs write one piece, so that their translations can be told apart."""
     short = replace(trained.decode, max_length=1)
-    others = [
-        Translator([replace(trained, languages=Languages(*pair), decode=short)], CPU)
-        for pair in [("en", "ar"), ("de", "en")]
-    ]
+    others = []
+    for languages in (Languages("en", "ar"), Languages("de", "en")):
+        model = trained.with_record(directions=Directions.only(languages), decode=short)
+        others.append(Translator([model], CPU))
     with serving([translator, *others]) as port:
         yield f"http://127.0.0.1:{port}/"
 

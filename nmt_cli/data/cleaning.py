@@ -34,9 +34,6 @@ class TrainingPair(NamedTuple):
     target: str
 
 
-Candidate = TrainingPair  # Goes once data/encoding.py has the new name.
-
-
 class Cleaner:
     """Holds the pairs on disk and only their fingerprints in memory, and logs each that it drops.
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nmt_cli.data.cleaning import Candidate, Cleaner
+from nmt_cli.data.cleaning import Cleaner, TrainingPair
 from nmt_cli.data.dataset import (
     IDS_FILE,
     LENGTHS_FILE,
@@ -84,7 +84,7 @@ class WordEncoder:
         self._sources, self._targets = _Words(vocabulary, False), _Words(vocabulary, True)
         self._special = vocabulary.special
 
-    def encode(self, pairs: Sequence[Candidate]) -> EncodedPairs:
+    def encode(self, pairs: Sequence[TrainingPair]) -> EncodedPairs:
         source_word, target_word = self._sources.__getitem__, self._targets.__getitem__
         sentences, kind = [], self._sources.id_type
         for _, _, source, target in pairs:
@@ -123,7 +123,9 @@ class _Teacher:
         )
         self.chance, self.rng = _INVENTED_LESSONS / training.sum(), random.Random(0)
 
-    def lessons_from(self, pairs: list[Candidate], first: int) -> tuple[EncodedPairs, np.ndarray]:
+    def lessons_from(
+        self, pairs: list[TrainingPair], first: int
+    ) -> tuple[EncodedPairs, np.ndarray]:
         """The lessons, and for each the number of its pair and whether its spans are invented."""
         texts, origins, rng = [], [], self.rng
         for number, (_, _, source, target) in enumerate(

@@ -113,6 +113,14 @@ def english_name(tag: str) -> str:
     return name if tag.isalpha() or name == tag else f"{name} ({tag})"
 
 
+def own_name(tag: str) -> str:
+    """What the language calls itself, or an empty string if that is not known."""
+    from babel import Locale, localedata
+
+    code = standard_code(tag)
+    return Locale(code).languages.get(code, "") if localedata.exists(code) else ""
+
+
 @cache
 def _names(tag: str, languages: Languages) -> set[str]:
     """The standard code, and what the language is called in English and in the two languages."""

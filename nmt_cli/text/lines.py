@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from lzma import LZMAError
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal
 
 from nmt_cli.errors import NmtError, describe
 from nmt_cli.storage import descriptor_of, new_file
@@ -32,12 +32,6 @@ _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]*")
 # Bytes that did not decode; and NUL, which is how UTF-16 looks when it is read as anything else.
 _UNDECODED = re.compile(r"[\x00\udc80-\udcff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-
-
-class Pair(NamedTuple):
-    line: int
-    source: str
-    target: str
 
 
 def normalize(text: str) -> str:

@@ -5,6 +5,7 @@ Where doubt remains, the table is refused.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -101,11 +102,10 @@ def tag_columns(rows: Sequence[Row], languages: Languages) -> tuple[int, int] | 
     """Two columns that give each row's languages, as in: eng, deu, Hello., Hallo."""
     if not rows or len(rows[0].cells) < 4:
         return None
-    tags = [
-        index
-        for index in range(len(rows[0].cells))
-        if sum(names_language(row.cell(index), languages) for row in rows) > len(rows) / 2
-    ]
+    counts: Counter[int] = Counter()
+    for row in rows:
+        counts.update(n for n, cell in enumerate(row.cells) if names_language(cell, languages))
+    tags = sorted(index for index, count in counts.items() if count > len(rows) / 2)
     return (tags[0], tags[1]) if len(tags) == 2 else None
 
 

@@ -16,11 +16,11 @@ from nmt_cli.data.formats.columns import (
 )
 from nmt_cli.data.formats.reading import Columns, Reading, SentencePair
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import Languages, best_sides
+from nmt_cli.text.languages import Languages, best_sides, own_name
 from nmt_cli.text.lines import is_blank
 
 HEAD_ROWS = 200  # that a table's layout is judged by
-_HEADER_ROWS = 10  # Titles may push the header this far down.
+_HEADER_ROWS = 30  # Titles may push the header this far down.
 
 
 def table_pairs(
@@ -58,9 +58,15 @@ def find_header(rows: list[Row], languages: Languages, columns: Columns | None) 
     tags = tag_columns(titled[1:], languages) or ()
     for row in top:
         labels = [cell for index, cell in enumerate(row.cells) if index not in tags]
-        if best_sides(labels, languages):
+        if best_sides(labels, languages) and (row is top[0] or not _may_be_pair(row, languages)):
             return row
     return None
+
+
+def _may_be_pair(row: Row, languages: Languages) -> bool:
+    """In a program's menu of languages, "English" is translated as "Deutsch"."""
+    names = [own_name(language).casefold() for language in languages]
+    return [cell.strip().casefold() for cell in row.cells] == names
 
 
 def _layout(head: list[Row], width: int, reading: Reading) -> tuple[Row | None, Sides]:

@@ -2,9 +2,7 @@
 
 import copy
 import math
-import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -16,6 +14,7 @@ from nmt_cli.config import DecodeConfig, SamplingConfig
 from nmt_cli.decoding.backends.choice import Backend
 from nmt_cli.decoding.sampling import Sampler
 from nmt_cli.decoding.search import Hypothesis, Stepper, beam_search, force, length_limit
+from nmt_cli.decoding.workers import Workers
 from nmt_cli.devices import is_out_of_memory, suitable_attention
 from nmt_cli.errors import NmtError
 from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
@@ -56,8 +55,7 @@ class Engine:
     ) -> None:
         self.backend, self.device = backend, device
         self._framing = Framing(vocabulary, prompt)
-        self._pool = ThreadPoolExecutor(backend.parallel_batches)
-        self._turn = threading.Lock()  # one call keeps all cores busy, so callers take turns
+        self._workers = Workers(backend.parallel_batches, backend.share_threads)
 
     def with_prompt(self, prompt: Prompt) -> "Engine":
         """An engine for another direction, which shares this one's model and threads."""
@@ -94,11 +92,9 @@ class Engine:
         batches = list(self._batches([len(job.source) for job in jobs], settings.config, most))
 
         def search_batch(batch: list[int]) -> list[list[Hypothesis]]:
-            self.backend.share_threads(workers)
             return self._search_batch([jobs[index] for index in batch], settings)
 
-        with self._turn:
-            results = list((self._pool.map if workers > 1 else map)(search_batch, batches))
+        results = self._workers.map(search_batch, batches, workers)
         found = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
         return [found[index] for index in range(len(jobs))]
 

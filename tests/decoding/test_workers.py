@@ -1,0 +1,47 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import STORED, environment
+
+FORKING_PROGRAM = """
+import functools, os, signal, sys, threading, torch
+from nmt_cli import Translator
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.decoding import engine
+
+torch.set_num_threads(2)
+lines = [source for source, _ in generate_pairs(80)]
+search, parent = engine.beam_search, os.getpid()
+for precision in ("fp32", "auto"):
+    translator = Translator.load(sys.argv[1], device="cpu", precision=precision)
+    translate = functools.partial(translator.translate, beam_size=1, max_length=3)
+    engine.beam_search = search
+    expected = translate(lines)
+    translate(lines[:20])  # which leaves this thread with OpenMP threads of its own
+    searching, forked = threading.Event(), threading.Event()
+
+    def held_search(*arguments, **options):
+        if os.getpid() == parent:
+            searching.set()
+            forked.wait()
+        return search(*arguments, **options)
+
+    engine.beam_search = held_search
+    thread = threading.Thread(target=translate, args=[lines])
+    thread.start()
+    searching.wait()
+    if not (child := os.fork()):
+        signal.alarm(30)
+        os._exit(0 if translate(lines, align=True) == expected else 1)
+    forked.set()
+    thread.join()
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 0
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a fork that threads survive")
+def test_a_child_forked_while_another_thread_translates_can_translate():
+    command = [sys.executable, "-c", FORKING_PROGRAM, STORED / "model"]
+    subprocess.run(command, check=True, env=environment(OMP_WAIT_POLICY="PASSIVE"))

@@ -17,7 +17,7 @@ from pathlib import Path
 from queue import Empty, Queue
 from typing import Any
 
-from nmt_cli.errors import NmtError, StoppedError
+from nmt_cli.errors import ResumableError, StoppedError
 from nmt_cli.reporter import Reporter
 from nmt_cli.training.distributed.ranks import PeerLostError
 from nmt_cli.training.start import TrainRequest
@@ -92,7 +92,7 @@ def _listen(worker: "subprocess.Popen[bytes]", rank: int, messages: Queue[Messag
     how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
     hint = " (was the machine out of memory?)" if code == -9 else ""
     advice = "Run the same command to go on from the last checkpoint."
-    messages.put(("end", NmtError(f"Training process {rank} {how}{hint}.\n{advice}")))
+    messages.put(("end", ResumableError(f"Training process {rank} {how}{hint}.\n{advice}")))
 
 
 def _relay(

@@ -1,5 +1,6 @@
 """A model on disk: its record in config.json, model.safetensors, and its vocabulary's files."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,15 @@ class Model:
     def limits(self) -> InputLimits:
         return self.record.limits
 
-    experience = limits
+
+def save_in_blocks(
+    folder: Path, record: ModelRecord, vocabulary: Vocabulary, blocks: Iterable[tuple[str, Tensor]]
+) -> None:
+    """A name that comes several times brings its tensor's next rows each time."""
+    rows: dict[str, list[Tensor]] = {}
+    for name, block in blocks:
+        rows.setdefault(name, []).append(block)
+    Model(record, vocabulary, {name: torch.cat(each) for name, each in rows.items()}).save(folder)
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

@@ -26,10 +26,6 @@ class InputLimits:
         if not 1 < self.longest_source < MAX_POSITIONS:
             raise ValueError(f"longest_source must be from 2 to {MAX_POSITIONS - 1}")
 
-    @property
-    def carries_spans(self) -> bool:
-        return self.copies_placeholders
-
 
 @dataclass(frozen=True)
 class ModelRecord:
@@ -62,14 +58,12 @@ def _upgrade(header: dict[str, Any], folder: Path) -> dict[str, Any]:
     return header | described | {"limits": experience}
 
 
-MODEL_FORMAT = Format("nmt model", 2, "config.json")
+MODEL_FORMAT = Format("nmt model", 2, "config.json", _upgrade)
 
 
 def read_record(folder: Path) -> tuple[ModelRecord, Digests]:
     header = MODEL_FORMAT.read(folder)
     with reading(folder / MODEL_FORMAT.header, NmtError):
-        if "experience" in header:
-            header = _upgrade(header, folder)
         digests = {key: header.pop(key) for key in ("vocabulary_sha256", "weights_sha256")}
         return from_json(ModelRecord, header, ""), from_json(Digests, digests, "")
 

@@ -4,26 +4,23 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, suggest_next
-from nmt_cli.storage import check_replaceable, new_folder
 from nmt_cli.text.languages import Languages
 
 
-@click.command("import", epilog=options.example("import Helsinki-NLP/opus-mt-en-de -o en-de"))
+@click.command("import", epilog=options.example("import google-t5/t5-small -o t5"))
 @click.argument("name", type=options.NAME, metavar="FOLDER|HUB_ID")
 @options.output_folder("MODEL")
 @options.languages(required=False)
 def import_model(name: str, output: Path, force: bool, languages: Languages | None) -> None:
-    """Convert a Marian model in Transformers' format, such as OPUS-MT's.
+    """Convert a published model: OPUS-MT, T5, MADLAD-400, M2M-100, NLLB or mBART-50.
 
-    -l is needed only if the model does not name its languages.
+    It must be in Transformers' format. -l sets the direction that the model takes by default, and
+    is needed only if the model names no languages.
     """
-    from nmt_cli.convert.hub import folder_of
-    from nmt_cli.convert.marian import import_marian
+    from nmt_cli.convert import importing
 
-    check_replaceable(output, force, [Path(name)])
     reporter = ConsoleReporter()
-    model = import_marian(folder_of(name), name, languages, reporter)
-    with new_folder(output, force) as draft:
-        model.save(draft)
-    reporter.note(f"Imported {name} into {output}, as {model.languages}.")
-    suggest_next("translate", output, "-i", "FILE")
+    directions = importing.import_model(name, output, languages, force, reporter).directions
+    reporter.note(f"Imported {name} into {output}. It translates {directions.describe()}.")
+    choice = [] if directions.implied() else ["-l", directions.example()]
+    suggest_next("translate", output, *choice, "-i", "FILE")

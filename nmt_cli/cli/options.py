@@ -86,6 +86,15 @@ def languages(required: bool) -> Decorator:
     )
 
 
+direction = click.option(
+    "-l",
+    "--languages",
+    metavar="SRC-TGT",
+    callback=_parse_languages,
+    help="The direction, such as en-fr, if the model has several.",
+)
+
+
 def output_folder(metavar: str, default: str | None = None) -> Decorator:
     given: dict[str, Any] = (
         {"default": default, "show_default": True} if default else {"required": True}

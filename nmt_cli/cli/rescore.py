@@ -22,6 +22,7 @@ _WINDOW = 2048  # pairs
 @click.argument("models", nargs=-1, required=True, type=options.PATH, metavar="MODEL...")
 @click.argument("corpus", type=options.NAME)
 @options.output_file
+@options.direction
 @options.hardware()
 @options.columns
 @options.encoding
@@ -38,7 +39,7 @@ def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -
     from nmt_cli.translation.translator import Translator, load_models, model_files
 
     reporter = ConsoleReporter(bars=output != STANDARD_STREAM)
-    loaded = load_models(models, reporter)
+    loaded = load_models(models, reporter, given["languages"])
     found = Corpus.find(corpus, loaded[0].languages, given["encoding"])
     [found] = with_columns([found], given["columns"])
     check_not_among(output, [*found.files, *model_files(models)])

@@ -28,6 +28,7 @@ from nmt_cli.text.lines import STANDARD_STREAM
     help="[default: standard input]",
 )
 @options.output_file
+@options.direction
 @click.option(
     "--beam-size",
     type=click.IntRange(1, MAX_BEAM_SIZE),
@@ -121,7 +122,7 @@ def translate(models: tuple[Path, ...], source: Path, output: Path, **given: Any
     reporter = ConsoleReporter(bars=is_file or output != STANDARD_STREAM)
     folders = [find_model(path, reporter) for path in models]
     check_not_among(output, [*model_files(folders), *filter(None, [given["glossary"]])])
-    loaded = load_models(folders, reporter)
+    loaded = load_models(folders, reporter, given["languages"])
     chosen = {key: given[key] for key in Options.__annotations__ if given.get(key) is not None}
     if path := given["glossary"]:
         chosen["glossary"] = Glossary.read(path, loaded[0].languages, given["encoding"], reporter)

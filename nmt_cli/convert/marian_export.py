@@ -10,13 +10,9 @@ from torch import Tensor
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.config import MAX_POSITIONS, ModelConfig
-from nmt_cli.convert.marian_layout import (
-    TABLES,
-    WEIGHT_FILES,
-    evens_then_odds,
-    parts_of,
-    permuted,
-)
+from nmt_cli.convert.bart_layout import OUTPUT_BIAS, TABLES, parts_of_layers
+from nmt_cli.convert.marian import evens_then_odds, permuted
+from nmt_cli.convert.tensors import SAFETENSORS_FILE
 from nmt_cli.errors import NmtError
 from nmt_cli.vocabulary.joint import VOCABULARY_FILE
 from nmt_cli.vocabulary.marian import MARIAN_FILES
@@ -27,6 +23,10 @@ def export_marian(model: Model, folder: Path) -> None:
     needs = {
         "post-norm": config.norm == "post",
         "sinusoidal positions": config.positions == "sinusoidal",
+        "layer norm": config.norm_type == "layer" and config.embedding_norm == "none",
+        "a plain feed-forward layer": config.feed_forward == "plain",
+        "relu, gelu or swish": config.activation in ("relu", "gelu", "swish"),
+        "a tied output": config.output == "tied",
         "d_k = d_v = d_model / heads": config.d_k == config.d_v == config.d_model / config.heads,
     }
     if unmet := [need for need, is_met in needs.items() if not is_met]:
@@ -35,7 +35,7 @@ def export_marian(model: Model, folder: Path) -> None:
             "The recipes base and big fit it. For other models, try --to ctranslate2."
         )
     weights = _their_weights(model.weights, config)
-    (folder / WEIGHT_FILES[0]).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
+    (folder / SAFETENSORS_FILE).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
     for file in MARIAN_FILES[:2]:
         (folder / file).write_bytes(vocabulary.files.get(file) or vocabulary.files[VOCABULARY_FILE])
     ids = {
@@ -91,8 +91,8 @@ def _their_config(config: ModelConfig, vocab_size: int) -> dict[str, Any]:
 def _their_weights(ours: dict[str, Tensor], config: ModelConfig) -> dict[str, Tensor]:
     order, table = evens_then_odds(config.d_model), ours["embedding.weight"]
     bias = ours.get("embedding.output_bias", torch.zeros(len(table)))
-    theirs = {f"{TABLES[0]}.weight": table[:, order], "final_logits_bias": bias[None]}
-    for name, parts, axis in parts_of(config):
+    theirs = {TABLES[0]: table[:, order], OUTPUT_BIAS: bias[None]}
+    for name, parts, axis in parts_of_layers(config):
         weight = ours[f"{name}.weight"]
         both = permuted(weight, ours.get(f"{name}.bias", torch.zeros(len(weight))), axis, order)
         for kind, joined in zip(("weight", "bias"), both, strict=True):

@@ -20,13 +20,19 @@ from nmt_cli.vocabulary.interface import VocabularyRecord
 from nmt_cli.vocabulary.loader import load_vocabulary, version_1_vocabulary
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
-DATA_FORMAT = Format("nmt data", 2, "data.json")
 IDS_FILE, LENGTHS_FILE = "train.ids", "train.lengths"
 LESSONS_FILE = "train.lessons"
 LESSON_TYPE = np.dtype([("pair", "<u4"), ("invented", "?")])
 DROPPED_FILE = "dropped.jsonl"
 LENGTH_TYPE = np.dtype("<u2")
 _DROPPED_SHOWN, _SAMPLES = 3, 8
+
+
+def _upgrade(header: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return header | {"vocabulary": version_1_vocabulary(folder)}
+
+
+DATA_FORMAT = Format("nmt data", 2, "data.json", _upgrade)
 
 
 def id_type(vocab_size: int) -> np.dtype:
@@ -97,7 +103,6 @@ class Dataset:
         header = DATA_FORMAT.read(folder)
         with reading(folder / DATA_FORMAT.header):
             self.languages = from_json(Languages, header["languages"], "languages")
-            header.setdefault("vocabulary", version_1_vocabulary(folder))
             vocabulary = from_json(VocabularyRecord, header["vocabulary"], "vocabulary")
             self.summary = dict(header["summary"])
             self.request = dict(header["request"])

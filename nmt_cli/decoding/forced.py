@@ -22,7 +22,6 @@ from nmt_cli.vocabulary.directions import Prompt
 from nmt_cli.vocabulary.framing import Framing
 
 PiecePair = tuple[list[int], list[int]]  # source and target, without a prompt or an end
-Pair = PiecePair
 
 _TOKENS_AT_ONCE, _LOGITS_AT_ONCE = 2048, 1 << 22
 
@@ -77,8 +76,11 @@ class ForcedPass:
 
         found, forced = [], len(self.framing.before_target) - 1
         for (source, target), weights in self._each(pairs, of_batch):
-            prompt = len(self.framing.source(source)) - len(source) - 1
+            prompt = len(self.framing.prompt_for(source))
             of_text = weights[forced : forced + len(target), prompt : prompt + len(source)]
+            # Pieces beyond the model's positions were left off, and get no weight.
+            missing = (0, len(target) - of_text.shape[0]), (0, len(source) - of_text.shape[1])
+            of_text = np.pad(of_text, missing)
             found.append(of_text / (of_text.sum(1, keepdims=True) + 1e-9))
         return found
 

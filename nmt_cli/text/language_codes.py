@@ -7,6 +7,11 @@ from typing import NamedTuple
 
 # The Unicode data keeps these apart, although a model has only one of each pair.
 _SYNONYMS = {"no": "nb", "iw": "he"}
+# The codes of ISO 639-5 and ISO 639-2 by which OPUS-MT names several languages at once.
+_GROUPS = (
+    "aav afa alv art bat ber bnt cau ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine "
+    "ira itc map mkh mul nic phi poz pqe pqw roa sal sem sit sla taw trk tut urj zle zls zlw"
+)
 
 
 class _Tag(NamedTuple):
@@ -30,6 +35,11 @@ def closest_code(wanted: str, codes: Collection[str]) -> str | None:
         return tag.script == likely.script, tag.region == likely.region, is_spelled_alike
 
     return max(fitting, key=closeness, default=None)
+
+
+def is_language_group(code: str) -> bool:
+    """OPUS-MT also has groups with names in capitals, such as ROMANCE."""
+    return code in _GROUPS.split() or (code.isupper() and len(code) > 3)
 
 
 def usual_code(code: str) -> str:

@@ -75,7 +75,8 @@ def translate_lines(
         if _is_file_by_name(job.output):
             options = dict(job.options, glossary=dict(job.options.get("glossary") or {}))
             identity = {"text": text_digest, "options": options, "json": job.as_json}
-            progress = SavedProgress(job.output, identity | {"setup": setup.identity()})
+            identity |= {"languages": str(translator.languages), "setup": setup.identity()}
+            progress = SavedProgress(job.output, identity)
     try:
         count = _write(translator, setup, job, total, progress, reporter)
     except KeyboardInterrupt:

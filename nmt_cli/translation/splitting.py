@@ -1,7 +1,6 @@
 """The split stage: from a segment to sentences that the model can take."""
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.text.languages import standard_code
 from nmt_cli.text.lines import is_blank
 from nmt_cli.text.placeholder_tokens import normalize_around_tokens
@@ -9,6 +8,7 @@ from nmt_cli.text.segment import Segment
 from nmt_cli.text.sentences import Extent, Splitter
 from nmt_cli.translation.casing import Recaser
 from nmt_cli.translation.records import Sentence, SplitSegment
+from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import WORD_START, Vocabulary
 from nmt_cli.vocabulary.marian import LANGUAGE_TAG
 
@@ -21,8 +21,13 @@ class SentenceSplitter:
         self._vocabulary, self._recaser = model.vocabulary, recaser
         self._longest = model.limits.longest_source
         self._language = standard_code(model.languages.source)
-        names = enumerate(model.vocabulary.names)
-        self._language_tags = {name: piece for piece, name in names if LANGUAGE_TAG.fullmatch(name)}
+        framing, tags = (
+            Framing(model.vocabulary, model.direction.prompt),
+            model.vocabulary.typed_tags,
+        )
+        self._positions = framing.longest_source
+        self._language_tags = {model.vocabulary.names[piece]: piece for piece in sorted(tags)}
+        self._needs_tag = bool(tags) and not framing.before_source
 
     def split(self, segment: Segment, number: int) -> SplitSegment:
         prefix, start = self._language_tag(segment.text)
@@ -34,9 +39,9 @@ class SentenceSplitter:
         warnings = []
         if fragments := sum(extent.is_fragment for extent in extents):
             warnings.append(_too_long(fragments))
-        if self._language_tags and sentences and not prefix:
+        if self._needs_tag and sentences and not prefix:
             some = ", ".join(list(self._language_tags)[:3])
-            warnings.append(f"start the line with one of the model's language tags, such as {some}")
+            warnings.append(f"choose a target with -l, or start the line with a tag such as {some}")
         return SplitSegment(segment, sentences, start, warnings)
 
     def keep_whole(self, segment: Segment, number: int) -> SplitSegment:
@@ -44,7 +49,7 @@ class SentenceSplitter:
         if is_blank(segment.text):
             return SplitSegment(segment, [])
         [pieces] = self._vocabulary.encode([segment.text])
-        parts = cut_at_positions_limit(pieces, self._vocabulary)
+        parts = cut_at_positions_limit(pieces, self._vocabulary, self._positions)
         extent = Extent(0, len(segment.text), is_fragment=len(parts) > 1)
         sentences = [
             Sentence(segment, extent, (number, index), pieces=part)
@@ -69,12 +74,13 @@ class SentenceSplitter:
         [pieces] = self._vocabulary.encode_as_is([text])
         if len(pieces) > self._longest:  # Capitals are many pieces until they are recased.
             [pieces] = self._vocabulary.encode_as_is([self._recaser(text)])
-        return len(pieces) <= min(self._longest, MAX_POSITIONS - 3)
+        return len(pieces) <= min(self._longest, self._positions - 2)
 
 
-def cut_at_positions_limit(pieces: list[int], vocabulary: Vocabulary) -> list[list[int]]:
+def cut_at_positions_limit(
+    pieces: list[int], vocabulary: Vocabulary, limit: int
+) -> list[list[int]]:
     """Cuts between words, where there are any."""
-    limit = MAX_POSITIONS - 1
     parts, start = [], 0
     while len(pieces) - start > limit:
         ends = range(start + limit, start + limit // 2, -1)

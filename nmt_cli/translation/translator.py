@@ -1,5 +1,6 @@
 """From lines of text to their translations, in order."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, repeat
@@ -11,7 +12,6 @@ import torch
 
 from nmt_cli.checkpoint.model_folder import MODEL_FILES, Model
 from nmt_cli.checkpoint.run_folder import find_model
-from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.decoding.backends.choice import best_float, make_backend
 from nmt_cli.decoding.backends.ensemble import Ensemble
 from nmt_cli.decoding.engine import Engine
@@ -21,6 +21,7 @@ from nmt_cli.devices import DTYPES, check_precision, choose_device
 from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, one_or_several
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import checked_lines
 from nmt_cli.text.segment import Segment
 from nmt_cli.text.spans import read_plain_text, with_guessed_placeholders, without_guesses
@@ -60,10 +61,11 @@ class Translator:
     ) -> None:
         check_precision(precision, "int8")
         model, self._vocabulary = models[0], models[0].vocabulary
-        self.languages, self._defaults = model.languages, model.decode
+        self._models, self._defaults = models, model.decode
+        self.languages, prompt = model.languages, model.direction.prompt
         backends = [make_backend(m, device, precision, cuda_graphs, reporter) for m in models]
         backend = backends[0] if len(models) == 1 else Ensemble(backends)
-        self._engine = Engine(backend, self._vocabulary, device)
+        self._engine = Engine(backend, self._vocabulary, device, prompt)
         dtype = DTYPES[precision if precision in DTYPES else best_float(device)]
         self._forced = ForcedPass(models, device, dtype)
         self._stages = Stages(models, self._engine, self._forced)
@@ -73,13 +75,37 @@ class Translator:
     def load(
         model: PathLike | Sequence[PathLike],
         *,
+        languages: str | tuple[str, str] | None = None,
         device: str = "auto",
         precision: str = "auto",
         reporter: Reporter = SILENT,
     ) -> "Translator":
-        """`model` is a model folder, a checkpoint or a run; several make an ensemble."""
-        models = load_models(list(map(Path, one_or_several(model))), reporter)
+        """`model` is a model folder, a checkpoint or a run; several make an ensemble.
+
+        `languages`, such as "en-fr", chooses among the directions of a model that has several.
+        """
+        if languages is not None:
+            languages = Languages.parse(
+                languages if isinstance(languages, str) else "-".join(languages)
+            )
+        models = load_models(list(map(Path, one_or_several(model))), reporter, languages)
         return Translator(models, choose_device(device), precision, reporter=reporter)
+
+    @property
+    def directions(self) -> list[Languages]:
+        """Every (source, target) pair that the model translates."""
+        return list(self._models[0].record.directions)
+
+    def _towards(self, languages: Languages) -> "Translator":
+        """A translator for another direction, which shares this one's weights and threads."""
+        other = copy.copy(self)
+        other._models = [model.towards(languages) for model in self._models]
+        direction = other._models[0].direction
+        other.languages = direction.languages
+        other._engine = self._engine.with_prompt(direction.prompt)
+        other._forced = self._forced.with_prompt(direction.prompt)
+        other._stages = Stages(other._models, other._engine, other._forced)
+        return other
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """One translation for each line."""
@@ -115,7 +141,7 @@ class Translator:
             )
         encode = self._vocabulary.encode
         pairs = list(zip(encode(texts[0]), encode(texts[1], as_target=True), strict=True))
-        fits = [max(map(len, pair)) < MAX_POSITIONS for pair in pairs]
+        fits = [self._forced.framing.fits(*pair) for pair in pairs]
         found = map(self._likelihood, self._forced.log_probs(list(compress(pairs, fits))))
         return [next(found) if each else None for each in fits]
 
@@ -168,14 +194,18 @@ def model_files(paths: Sequence[Path]) -> list[Path]:
     return [folder / name for folder in map(find_model, paths) for name in MODEL_FILES]
 
 
-def load_models(paths: Sequence[Path], reporter: Reporter = SILENT) -> list[Model]:
-    """Loads the models, and checks that they can form an ensemble."""
-    models = [Model.load(find_model(path, reporter)) for path in paths]
+def load_models(
+    paths: Sequence[Path], reporter: Reporter = SILENT, languages: Languages | None = None
+) -> list[Model]:
+    """Loads the models for one direction, and checks that they can form an ensemble."""
+    models = [Model.load(find_model(path, reporter)).towards(languages) for path in paths]
     for path, model in zip(paths, models, strict=True):
         if model.languages != models[0].languages:
             raise NmtError(
                 f"{paths[0]} translates {models[0].languages}, but {path} {model.languages}."
             )
+        if model.direction != models[0].direction:
+            raise NmtError(f"{paths[0]} and {path} need different prompts for {model.languages}.")
         if model.vocabulary.digest != models[0].vocabulary.digest:
             raise NmtError(
                 f"{paths[0]} and {path} have different vocabularies, so they make no ensemble.\n"

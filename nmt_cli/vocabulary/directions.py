@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.language_codes import closest_code
+from nmt_cli.text.language_codes import closest_code, is_language_group
 from nmt_cli.text.languages import Languages
 
-ANY_LANGUAGE = "mul"  # as a source: the model finds out by itself what it is reading
 _MOST_LISTED = 12  # directions in a message; beyond that, it lists their languages
 
 
@@ -48,8 +47,10 @@ class DirectionGroup:
         target = closest_code(wanted.target, self.targets)
         if target and source and source != target:
             return self.direction(source, target)
-        if target and not source and ANY_LANGUAGE in self.sources:
-            prompt = self.direction(ANY_LANGUAGE, target).prompt
+        # A model for a whole group of languages finds out by itself which one it is reading.
+        group = next(filter(is_language_group, self.sources), None)
+        if target and group and not source:
+            prompt = self.direction(group, target).prompt
             return Direction(Languages(wanted.source, target), prompt)
         return None
 
@@ -105,7 +106,7 @@ class Directions:
         if wanted is None:
             raise NmtError(
                 f"The model translates {self.describe()}.\n"
-                f"Choose a direction, such as -l {next(iter(self))} (in Python, languages=)."
+                f"Choose a direction, such as -l {self.example()} (in Python, languages=)."
             )
         if direction := self.find(wanted):
             return direction
@@ -116,6 +117,11 @@ class Directions:
         pairs = iter(self)
         first, second = next(pairs), next(pairs, None)
         return self.default or (None if second else first)
+
+    def example(self) -> Languages:
+        """A direction to show in advice."""
+        familiar = self.find(Languages("en", "de"))
+        return familiar.languages if familiar else next(iter(self))
 
     def describe(self) -> str:
         pairs = list(self)

@@ -53,7 +53,7 @@ class MarianVocabulary(Vocabulary):
 
 
 def marian_directions(languages: Languages, vocabulary: Vocabulary) -> Directions:
-    """A direction for each tag such as >>deu<<. The default sends no tag, as lines may hold one."""
+    """A direction for each tag such as >>deu<<. If `languages` has no tag, lines bring theirs."""
     tags = vocabulary.pieces(sorted(vocabulary.typed_tags))
     codes = usual_codes([tag.removeprefix(">>").removesuffix("<<") for tag in tags])
     targets = {code: Prompt((tag,)) for code, tag in zip(codes, tags, strict=True)}

@@ -18,3 +18,5 @@ class SpecialIds:
 
 
 OWN_SPECIAL_IDS = SpecialIds(pad=0, unknown=1, start=2, end=3)  # in the vocabularies that we learn
+
+NEVER_WRITTEN = -1e4  # an output bias that takes a piece out of the softmax; it fits in fp16

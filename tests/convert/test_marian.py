@@ -175,7 +175,7 @@ def test_a_stale_output_layer_and_three_letter_codes(nmt, marian):
     save_file(weights | {"lm_head.weight": weights["model.shared.weight"] + 1}, "stale")
     Path("stale").replace(path)
     change("tokenizer_config.json", source_lang="eng", target_lang="deu")
-    assert re.search("(?s)ties them.*as en-de", nmt("import", "theirs", "-o", "a").err)
+    assert re.search("(?s)ties them.*translates en-de", nmt("import", "theirs", "-o", "a").err)
     nmt("import", marian, "-o", "b")
     assert Path("a/model.safetensors").read_bytes() == Path("b/model.safetensors").read_bytes()
     change("config.json", tie_word_embeddings=False)
@@ -203,7 +203,7 @@ def test_a_hub_name_is_fetched_file_by_file(nmt, marian, monkeypatch, is_old):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model_type": "t5"}, "the architecture 't5'"),
+        ({"model_type": "bert"}, "the architecture 'bert'"),
         ({"share_encoder_decoder_embeddings": False}, "one vocabulary"),
         ({"encoder_layers": 3}, "model.safetensors"),
         ({"d_model": 64}, "model.safetensors"),

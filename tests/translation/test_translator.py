@@ -19,6 +19,6 @@ def test_any_lines_give_as_many_lines(translator, texts, raw):
 @pytest.mark.parametrize("line", ["the dog sees a ball " * 400, "x" * 3000])
 def test_a_raw_line_is_cut_at_the_positions_limit_and_nothing_is_dropped(trained, line):
     [pieces] = trained.vocabulary.encode([line])
-    parts = cut_at_positions_limit(pieces, trained.vocabulary)
+    parts = cut_at_positions_limit(pieces, trained.vocabulary, 1023)
     assert [piece for part in parts for piece in part] == pieces
     assert 1000 < max(map(len, parts)) <= 1023

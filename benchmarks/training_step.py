@@ -14,12 +14,13 @@ from torch import Tensor, nn
 from benchmarks.common import interleaved
 from benchmarks.ranks import news_lengths
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import Recipe, parse_overrides, read_recipe
+from nmt_cli.config import Recipe
 from nmt_cli.data.batching import Place, UpdateShape, updates
 from nmt_cli.data.dataset import EncodedPairs
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.model import Transformer
 from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.training.recipe_files import parse_overrides, read_recipe
 from nmt_cli.training.updater import Updater
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 

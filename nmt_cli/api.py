@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt_cli.config import with_bounds
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.corpus import Corpus, with_columns
 from nmt_cli.data.formats.reading import Columns
@@ -14,6 +13,7 @@ from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import check_encoding, checked_lines
+from nmt_cli.training.recipe_files import with_bounds
 
 if TYPE_CHECKING:
     from nmt_cli.data.preparing import DataRequest

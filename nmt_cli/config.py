@@ -1,12 +1,9 @@
-"""Every setting with its default, the paper's base model; and recipes, which change them."""
+"""Every setting with its default, the paper's base model. A recipe is a set of them."""
 
 import difflib
 import math
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from importlib import resources
-from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from nmt_cli.errors import NmtError
@@ -34,25 +31,35 @@ class _Table:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if wanted := _unmet(value, setting.type, *setting.metadata.get("range", (0, math.inf))):
+            least, most = setting.metadata.get("range", (0, math.inf))
+            if wanted := _unmet(value, setting.type, least, most):
                 raise NmtError(f"{self.name}.{setting.name} must be {wanted}, not {value!r}.")
             if isinstance(value, list):
                 object.__setattr__(self, setting.name, tuple(value))
 
 
 def _unmet(value: Any, kind: Any, least: float, most: float) -> str | None:
-    """What `value` should have been, if it is not."""
+    """Says what `value` should have been, or returns None if it is that."""
     if get_origin(kind) is Literal:
         return None if value in get_args(kind) else f"one of {', '.join(get_args(kind))}"
     if get_origin(kind) is tuple:
-        items = value if isinstance(value, list | tuple) else [None]
-        wanted = next(filter(None, (_unmet(item, float, least, most) for item in items)), None)
-        return wanted and f"a list such as [1, 3], each {wanted}"
+        if not isinstance(value, list | tuple):
+            return f"a list such as [1, 3], each {_number(float, least, most)}"
+        for item in value:
+            if wanted := _unmet(item, float, least, most):
+                return f"a list such as [1, 3], each {wanted}"
+        return None
     allowed = (int,) if kind is int else (int, float)
-    if type(value) in allowed and least <= value <= most:
-        return None if value < 2**63 else "a number below 2^63"
-    span = f"from {least:,} to {most:,}" if most < math.inf else f"of {least:,} or more"
-    return f"a {'whole ' if kind is int else ''}number {span}"
+    if type(value) not in allowed or not least <= value <= most:
+        return _number(kind, least, most)
+    return None if value < 2**63 else "a number below 2^63"
+
+
+def _number(kind: type, least: float, most: float) -> str:
+    noun = "a whole number" if kind is int else "a number"
+    if most == math.inf:
+        return f"{noun} of {least:,} or more"
+    return f"{noun} from {least:,} to {most:,}"
 
 
 @dataclass(frozen=True)
@@ -126,6 +133,12 @@ class TrainConfig(_Table):
         if not self.steps and not self.minutes:
             raise NmtError("Training would never end: set train.steps or train.minutes.")
 
+    def share_done(self, step: float, seconds: float) -> float:
+        """Returns the share of the steps or of the minutes, whichever is nearer its end."""
+        of_steps = step / self.steps if self.steps else 0
+        of_time = seconds / (60 * self.minutes) if self.minutes else 0
+        return min(1, max(of_steps, of_time))
+
 
 @dataclass(frozen=True)
 class DecodeConfig(_Table):
@@ -164,7 +177,7 @@ class Recipe:
     @staticmethod
     def from_settings(settings: Settings) -> "Recipe":
         tables: dict[str, dict[str, Any]] = {"model": {}, "train": {}, "decode": {}}
-        for key, value in _spelled_out(settings).items():
+        for key, value in spelled_out(settings).items():
             table, name = key.split(".")
             tables[table][name] = value
         return Recipe(
@@ -188,78 +201,12 @@ def flatten(tables: Mapping[str, Any]) -> Settings:
 
 
 def differences(before: Settings, after: Settings) -> dict[str, str]:
-    """For each key whose value changed, a phrase that says how."""
+    """Gives, for each key whose value changed, a phrase that says how."""
     changed = [key for key in before if before[key] != after[key]]
     return {key: f"{key} is {after[key]}, not {before[key]}" for key in changed}
 
 
-def built_in_recipes(folder: str = "") -> list[str]:
-    names = (file.name for file in (resources.files("nmt_cli.recipes") / folder).iterdir())
-    return sorted(folder + name.removesuffix(".toml") for name in names if name.endswith(".toml"))
-
-
-def table3_recipes() -> list[str]:
-    return built_in_recipes("table3/")
-
-
-def read_recipe(name: str) -> Settings:
-    """The settings of a built-in recipe or a file, on top of those of the recipe it extends."""
-    return {key: value for own in recipe_files(name).values() for key, value in own.items()}
-
-
-def recipe_files(
-    name: str, folder: Path = Path(), extended_by: tuple[Path, ...] = ()
-) -> dict[Path, Settings]:
-    """Each file with its own settings, ending with that of `name`."""
-    path = folder / name
-    if name in built_in_recipes() + table3_recipes():
-        path = Path(str(resources.files("nmt_cli.recipes") / f"{name}.toml"))
-    if not path.is_file():
-        known = ", ".join(["auto", *built_in_recipes()])
-        raise NmtError(f"There is no recipe {path}. Name a TOML file, or one of: {known}.")
-    if path.resolve() in extended_by:
-        raise NmtError(f"{path} extends itself, directly or through other recipes.")
-    try:
-        settings = flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        parent = settings.pop("extends", None)
-        settings = _spelled_out(settings)
-    except UnicodeError:
-        raise NmtError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError, NmtError) as error:
-        raise NmtError(f"{path}: {error}") from None
-    if parent is None:
-        return {path: settings}
-    return recipe_files(str(parent), path.parent, (*extended_by, path.resolve())) | {path: settings}
-
-
-def parse_overrides(assignments: Iterable[str]) -> Settings:
-    """Reads KEY=VALUE, where the value is TOML or a bare word."""
-    settings = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise NmtError(f"--set takes KEY=VALUE, such as model.layers=2, not '{assignment}'.")
-        if key == "train.corpus_weights" and not text.startswith("["):
-            text = f"[{text}]"  # 1,3 needs no quotes in a shell
-        try:
-            settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
-            settings[key] = text
-    return _spelled_out(settings)
-
-
-def with_bounds(
-    settings: Settings, steps: int | None, minutes: float | None, seed: int | None
-) -> Settings:
-    """--steps and --minutes replace both of a recipe's bounds."""
-    settings = _spelled_out(settings)
-    if steps is not None or minutes is not None:
-        for key, bound in (("train.steps", steps), ("train.minutes", minutes)):
-            settings[key] = bound or settings.get(key, 0)
-    return settings if seed is None else settings | {"train.seed": seed}
-
-
-def _spelled_out(settings: Settings) -> Settings:
+def spelled_out(settings: Settings) -> Settings:
     """Checks the keys, and writes model.layers as the two depths that it stands for."""
     known = [_LAYERS, *Recipe().settings()]
     for key in settings:

@@ -1,16 +1,16 @@
 """All the steps in a row: preprocess, train, average, translate and score."""
 
-import shutil
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
 
-from nmt_cli.checkpoint.averaging import average, select_checkpoints
-from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Model
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.pipeline_result import RESULT_FORMAT, PipelineResult, Scores
+from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
-from nmt_cli.config import Settings
+from nmt_cli.config import flatten
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.preparing import DataRequest, prepare
 from nmt_cli.devices import choose_device
@@ -22,9 +22,9 @@ from nmt_cli.scoring.texts import Text
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks
-from nmt_cli.training.processes import count_processes, train
+from nmt_cli.training.final_model import choose_final_model
+from nmt_cli.training.processes import count_processes, is_under_torchrun, train
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
-from nmt_cli.training.validation import Validator
 from nmt_cli.translation.translator import Translator
 
 PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
@@ -35,25 +35,19 @@ class Result:
     model: Path
     split: str  # "test" or, without a test set, "valid"
     translations: Path
-    scores: dict[str, str | float]
+    scores: Scores
 
 
 def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT) -> Result:
     """Leaves data, run, model and report in `training.output`, and goes on from what is there."""
     folder, hardware = training.output, training.hardware
-    if torch.distributed.is_available() and torch.distributed.is_torchelastic_launched():
+    if is_under_torchrun():
         raise NmtError("Under torchrun, run nmt preprocess first and then nmt train.")
     device = choose_device(hardware.device)
     check_settings(training)
-    search = training.search()  # now, since the recipe's file may be edited while it trains
-    ranks = Ranks(device, size=count_processes(training, device))
     is_new = training.force or not PIPELINE_FORMAT.is_in(folder)
     if is_new:
-        check_replaceable(folder, training.force, [*data.files(), *training.files()])
-        with new_folder(folder, training.force) as draft:  # bad input must not cost the old folder
-            PIPELINE_FORMAT.write(draft, {})
-            dataset = prepare(data, draft / "data", threads=hardware.threads, reporter=reporter)
-            fresh_start(training, dataset, ranks, SILENT)
+        _create(data, training, device, reporter)
     PIPELINE_FORMAT.read(folder)
     with claim(folder):
         if (folder / "model").exists() and not RUN_FORMAT.is_in(folder / "run"):
@@ -65,67 +59,48 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
             prepare(data, folder / "data", threads=hardware.threads, reporter=reporter)
         dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
-        train(replace(training, data=dataset.folder, output=folder / "run", force=False), reporter)
-        model = _final_model(folder, dataset, search, device, hardware.precision, reporter)
-        _save_beside_other_files(model, folder / "model")
+        earlier = _earlier_model(folder)
+        training = replace(training, data=dataset.folder, output=folder / "run", force=False)
+        if earlier and training.recipe == "auto" and not RESULT_FORMAT.is_in(folder):
+            # The first release kept a changed search in the model alone, and not in the run.
+            search = flatten({"decode": asdict(earlier.decode)})
+            training = replace(training, overrides=search | training.overrides)
+        train(training, reporter)
+
+        run = Run(training.output, reporter)
+        final = choose_final_model(run, earlier, dataset, device, hardware.precision, reporter)
+        with new_folder(folder / "model", replace=True) as draft:
+            final.model.save(draft)
         split = "test" if dataset.summary["test"] else "valid"
         sources, references = dataset.text(split)
-        lines = Translator([model], device, hardware.precision).translate(sources)
+        lines = Translator([final.model], device, hardware.precision).translate(sources)
         output = folder / f"{split}.output.{dataset.languages.target}"
         write_lines(output, lines)
+        texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
+        scores = score(*texts, dataset.languages.target, reporter=reporter)[0]
+        beam_size = final.model.decode.beam_size
+        PipelineResult(final.made_from, beam_size, final.valid_bleu, split, scores).write(folder)
         write_report([folder], folder / "report.html", reporter=reporter)
-    texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
-    scores = score(*texts, dataset.languages.target, reporter=reporter)[0]
     return Result(folder / "model", split, output, scores)
 
 
-def _final_model(
-    folder: Path,
-    dataset: Dataset,
-    search: Settings,
-    device: torch.device,
-    precision: str,
-    reporter: Reporter,
-) -> Model:
-    """Whichever validates best: the average, the best checkpoint, or the model from before."""
-    run = Run(folder / "run", reporter)
-    last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
-    candidates = {}
-    if last != [best]:
-        candidates[f"the average of {', '.join(each.name for each in last)}"] = average(last)
-    candidates[f"the best checkpoint, {best.name}"] = Model.load(best)
-    decode = run.checkpoints()[-1].state.recipe.decode
+def _create(
+    data: DataRequest, training: TrainRequest, device: torch.device, reporter: Reporter
+) -> None:
+    """Replaces an old folder only once the data is prepared and training is known to start."""
+    check_replaceable(training.output, training.force, [*data.files(), *training.files()])
+    ranks = Ranks(device, size=count_processes(training, device))
+    with new_folder(training.output, training.force) as draft:
+        PIPELINE_FORMAT.write(draft, {})
+        dataset = prepare(
+            data, draft / "data", threads=training.hardware.threads, reporter=reporter
+        )
+        fresh_start(training, dataset, ranks, SILENT)
+        del dataset  # Windows does not rename a folder while a file in it is mapped.
+
+
+def _earlier_model(folder: Path) -> Model | None:
     if MODEL_FORMAT.is_in(folder / "model"):
-        with suppress(DamagedError):
-            earlier = candidates["the model from before"] = Model.load(folder / "model")
-            decode = earlier.decode
-    # The search can change without training, so the checkpoints' settings may be out of date.
-    decode = replace(decode, **search)
-    candidates = {name: model.with_record(decode=decode) for name, model in candidates.items()}
-    if len(candidates) == 1:
-        return candidates.popitem()[1]
-    validator = Validator(dataset, Ranks(device), SILENT)
-    bleu = {
-        name: validator.bleu(model, decode.beam_size, precision)
-        for name, model in candidates.items()
-    }
-    chosen, other, *_ = sorted(bleu, key=lambda name: -bleu[name])
-    reporter.note(
-        f"Chose {chosen} (validation BLEU {bleu[chosen]:.2f} with beam "
-        f"{decode.beam_size}) over {other} ({bleu[other]:.2f})."
-    )
-    return candidates[chosen]
-
-
-def _save_beside_other_files(model: Model, folder: Path) -> None:
-    with new_folder(folder, replace=True) as draft:
-        model.save(draft)
-        if folder.exists():
-            own = [file.name for file in draft.iterdir()]
-            shutil.copytree(
-                folder,
-                draft,
-                ignore=lambda inside, _: own if Path(inside) == folder else [],
-                ignore_dangling_symlinks=True,
-                dirs_exist_ok=True,
-            )
+        with suppress(DamagedError):  # It is about to be made anew.
+            return Model.load(folder / "model")
+    return None

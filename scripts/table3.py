@@ -15,8 +15,9 @@ from typing import NamedTuple
 import nmt_cli
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import Recipe, Settings, parse_overrides, read_recipe, table3_recipes
+from nmt_cli.config import Recipe, Settings
 from nmt_cli.data.dataset import Dataset
+from nmt_cli.training.recipe_files import parse_overrides, read_recipe, table3_recipes
 
 SCALED = ("d_model", "d_ff", "d_k", "encoder_layers", "decoder_layers")
 

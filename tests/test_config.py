@@ -1,7 +1,8 @@
 import pytest
 
-from nmt_cli.config import Recipe, built_in_recipes, parse_overrides, read_recipe
+from nmt_cli.config import Recipe
 from nmt_cli.errors import NmtError
+from nmt_cli.training.recipe_files import built_in_recipes, parse_overrides, read_recipe
 
 
 def recipe(name):

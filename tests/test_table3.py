@@ -3,8 +3,9 @@ import sys
 import pytest
 import torch
 
-from nmt_cli.config import Recipe, read_recipe, table3_recipes
+from nmt_cli.config import Recipe
 from nmt_cli.model import Transformer
+from nmt_cli.training.recipe_files import read_recipe, table3_recipes
 from scripts import table3
 from tests.support import QUICK
 

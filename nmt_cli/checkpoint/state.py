@@ -1,12 +1,12 @@
 """A checkpoint: a model folder that also holds what training needs to go on."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from torch import Tensor
 
 from nmt_cli.checkpoint.model_folder import Model, read_tensors, write_tensors
-from nmt_cli.config import Recipe
+from nmt_cli.config import DecodeConfig, Recipe, Settings
 from nmt_cli.data.batching import Place, UpdateShape
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, digests_of, new_folder, reading
@@ -44,6 +44,41 @@ class TrainingState:
     best_loss: float | None = None
     checkpoints_without_gain: int = 0
     automatic: list[str] = field(default_factory=list)  # settings that follow the run's length
+    # The built-in recipes that the run has named, as they were then. Version 1 did not keep them.
+    built_in: dict[str, Settings] | None = None
+    parent: str | None = None  # the model that is fine-tuned
+
+    @property
+    def share_done(self) -> float:
+        return self.recipe.train.share_done(self.step, self.seconds)
+
+    @property
+    def is_out_of_patience(self) -> bool:
+        return 0 < self.recipe.train.patience <= self.checkpoints_without_gain
+
+    @property
+    def is_over(self) -> bool:
+        return self.share_done == 1 or self.is_out_of_patience
+
+    def position(self) -> dict[str, float]:
+        minutes = round(self.seconds / 60, 2)
+        return {"step": self.step, "epoch": self.place.epoch + 1, "minutes": minutes}
+
+    def count_validation(self, result: Validation, took: float) -> bool:
+        """Notes the result for the present step, and returns whether its BLEU is the best."""
+        has_best_bleu = self.best_bleu is None or result.bleu > self.best_bleu
+        has_best_loss = self.best_loss is None or result.loss < self.best_loss
+        if has_best_bleu:
+            self.best_bleu = result.bleu
+        if has_best_loss:
+            self.best_loss = result.loss
+        if has_best_bleu or has_best_loss:
+            self.checkpoints_without_gain = 0
+        else:
+            self.checkpoints_without_gain += 1
+        self.validated_step, self.validated_seconds = self.step, self.seconds
+        self.validation_took = took
+        return has_best_bleu
 
 
 @dataclass(frozen=True)
@@ -80,6 +115,12 @@ class Checkpoint:
                 "digests": digests_of(draft),
             }
             CHECKPOINT_FORMAT.write(draft, header)
+
+    def change_search(self, decode: DecodeConfig) -> None:
+        self.verify()  # Writing it anew would give damaged files a valid checksum.
+        model = Model.load(self.folder).with_record(decode=decode)
+        state = replace(self.state, recipe=replace(self.state.recipe, decode=decode))
+        Checkpoint.write(self.folder, model, self.optimizer(), state, self.validation)
 
     def verify(self, with_optimizer: bool = True) -> None:
         names = [name for name in self.digests if with_optimizer or name != OPTIMIZER_FILE]

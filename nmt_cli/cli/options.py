@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nmt_cli import api
-from nmt_cli.config import Recipe, built_in_recipes, parse_overrides, table3_recipes, with_bounds
+from nmt_cli.config import Recipe
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.formats.reading import Columns
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import check_encoding
+from nmt_cli.training.recipe_files import (
+    built_in_recipes,
+    parse_overrides,
+    table3_recipes,
+    with_bounds,
+)
 
 if TYPE_CHECKING:
     from nmt_cli.data.preparing import DataRequest

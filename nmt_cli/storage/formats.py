@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.storage.files import new_file
 
 OWN_FILES = "own_files"  # the field of a header that lists what nmt wrote into the folder
 
@@ -27,9 +28,16 @@ class Format:
         return (folder / self.header).is_file()
 
     def write(self, folder: Path, fields: dict[str, Any]) -> None:
+        (folder / self.header).write_text(self._text(fields), encoding="utf-8")
+
+    def rewrite(self, folder: Path, fields: dict[str, Any]) -> None:
+        """Writes into a folder that others may be reading, and not into a draft."""
+        with new_file(folder / self.header) as draft:
+            draft.write_text(self._text(fields), encoding="utf-8")
+
+    def _text(self, fields: dict[str, Any]) -> str:
         header = {"format": self.name, "version": self.version, **fields}
-        text = json.dumps(header, indent=2, allow_nan=False)
-        (folder / self.header).write_text(text + "\n", encoding="utf-8")
+        return json.dumps(header, indent=2, allow_nan=False) + "\n"
 
     def read(self, folder: Path) -> dict[str, Any]:
         path = folder / self.header

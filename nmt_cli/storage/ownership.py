@@ -31,13 +31,14 @@ _CHECKPOINT = r"checkpoints/(step-\d+|damaged-step-\d+(-\d+)?)"
 _WRITTEN_LATER = {
     "run.json": [
         r"log\.jsonl",
+        r"status\.json",
         r"tensorboard/events\.out\.tfevents\..*",
         _CHECKPOINT,
         # These make a checkpoint ours even if its headers are damaged.
         _CHECKPOINT + r"/(config|training)\.json",
         _CHECKPOINT + r"/((model|optimizer)\.safetensors|sentencepiece\.model)",
     ],
-    "pipeline.json": ["data", "run", "model", r"report\.html"],
+    "pipeline.json": ["data", "run", "model", r"report\.html", r"result\.json"],
 }
 _HEADER_LIMIT = 10_000_000  # bytes; a user's data.json may be a corpus of any size
 

@@ -1,128 +1,122 @@
 """The recipe `auto`: a model, a batch, regularisation and a length that suit the job."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 
-from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import Recipe, Settings, read_recipe
-from nmt_cli.data.dataset import Dataset
-from nmt_cli.devices import fastest_float
-from nmt_cli.reporter import Reporter
-from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.config import Settings
+from nmt_cli.training.recipe_files import read_recipe
 
 # Rough target tokens a second for `tiny` on one thread. A factor of two changes little.
-_SPEED = {"bf16": 10_000, "fp32": 4000}
-_CUDA_SPEED = 100_000  # a guess, for any of the sizes: small models wait for kernel launches
-_COST = {"tiny": 1, "small": 4, "medium": 24}  # of a token, on a CPU
-_MOST_WORKERS = 8  # threads or GPUs that an update has work for
-_LEAST_EPOCH = {"medium": 20_000_000, "small": 2_000_000}  # target tokens in the corpus
-_LEAST_TOKENS = {"medium": 500_000_000, "small": 25_000_000}  # trained on, to beat a smaller model
+_CPU_SPEED = {"bf16": 10_000, "fp32": 4000}
+_CPU_COST = {"tiny": 1, "small": 4, "medium": 24}  # of a token, in tokens of `tiny`
+_THREAD_SCALING = 0.8  # n threads are n ** 0.8 times as fast as one.
+_MOST_THREADS = 8  # An update of these models has no work for more.
+_GPU_SPEED = 100_000  # A guess, for any of the sizes: small models wait for kernel launches.
+_LEAST_TOKENS_PER_GPU = 3000  # With fewer in an update, summing gradients costs what sharing saves.
+
+# To beat a smaller model, a recipe needs this many target tokens in the corpus, and in training.
+_LEAST_EPOCH = {"medium": 20_000_000, "small": 2_000_000}
+_LEAST_TOKENS = {"medium": 500_000_000, "small": 25_000_000}
+
 _USUAL_EPOCHS, _MOST_EPOCHS, _FINE_TUNING_EPOCHS = 30, 256, 10
 _USUAL_MINUTES = {"cpu": 120, "mps": 120, "cuda": 720}  # the most to plan for, unless told
 _LEAST_STEPS, _USUAL_MOST_STEPS = 100, 100_000
-_SHORT_RUN = 1500  # updates; fewer are better spent as twice as many of half the size
-_MEMORY_IN_EPOCHS = 4  # how long weight decay lets an update last
-_REGULARIZERS = "model.dropout", "train.word_dropout", "train.weight_decay"
+_SHORT_RUN = 1500  # Fewer updates are better spent as twice as many of half the size.
+_DECAY_EPOCHS = 4  # Weight decay shrinks the weights by a factor of e in this many epochs.
+
+REGULARIZERS = "model.dropout", "train.word_dropout", "train.weight_decay"
 
 
-class Choice(NamedTuple):
-    settings: Settings  # with the user's overrides
-    automatic: list[str]  # the keys that follow the run's length
+@dataclass(frozen=True)
+class Job:
+    """All that `auto` knows of the corpus and the hardware."""
+
+    pairs: int
+    epoch_tokens: int  # target tokens in the corpus
+    device: str  # cpu, cuda or mps
+    ranks: int = 1
+    threads: int = 1  # of each rank
+    precision: str = "fp32"  # the fastest that the device has
 
 
-def auto_choice(
-    dataset: Dataset, ranks: Ranks, fine_tuning: bool, overrides: Settings, reporter: Reporter
-) -> Choice:
-    epoch, device = dataset.summary["target_tokens"], ranks.device.type
-    job = f"for {len(dataset.train):,} pairs on {device}"
-    if fine_tuning:
-        settings = read_recipe("fine-tune")
-        steps = _steps_for(_FINE_TUNING_EPOCHS * epoch, settings | overrides)
-        settings["train.steps"] = min(steps, _USUAL_MOST_STEPS)
-        reporter.note(f"Recipe auto chose 'fine-tune' {job}.")
-        return Choice(settings | overrides, [])
-    seconds = 60 * (overrides.get("train.minutes") or _USUAL_MINUTES[device])
-    budgets = {name: seconds * speed for name, speed in speeds(ranks).items()}
-    name, settings = plan(epoch, budgets, overrides)
-    dropout, of_words, decay = (settings[key] for key in _REGULARIZERS)
-    reporter.note(
-        f"Recipe auto chose '{name}' {job}: dropout {dropout:g}, word dropout {of_words:g}, "
-        f"weight decay {decay:g}, {settings['train.tokens_per_update']:,} tokens an update."
-    )
-    return Choice(settings, [key for key in _REGULARIZERS if key not in overrides])
+def useful_gpus(tokens_per_update: int, available: int) -> int:
+    return max(1, min(available, tokens_per_update // _LEAST_TOKENS_PER_GPU))
 
 
-def resumed_choice(state: TrainingState, dataset: Dataset, overrides: Settings) -> Choice:
-    """The run's own settings; but a run that is extended is regularised for its new length."""
-    before = state.recipe.settings()
-    settings = before | overrides
-    automatic = [key for key in state.automatic if key not in overrides]
-    steps, minutes = settings["train.steps"], settings["train.minutes"]
-    if minutes == before["train.minutes"] and steps in (0, before["train.steps"]):
-        return Choice(settings | {"train.steps": before["train.steps"]}, automatic)
-    if automatic:
-        Recipe.from_settings(settings)  # a bad bound gets its usual message
-        in_time = 60 * minutes * state.step / state.seconds
-        tokens = min(filter(None, (steps, in_time))) * settings["train.tokens_per_update"]
-        chosen = _regularization(tokens, dataset.summary["target_tokens"], settings)
-        settings |= {key: chosen[key] for key in automatic}
-    return Choice(settings, automatic)
+def token_budgets(job: Job, overrides: Settings) -> dict[str, float]:
+    """For each recipe, the target tokens that there is time to train on."""
+    seconds = 60 * (overrides.get("train.minutes") or _USUAL_MINUTES[job.device])
+    budgets = {}
+    for name, cost in _CPU_COST.items():
+        if job.device == "cuda":
+            size = (read_recipe(name) | overrides)["train.tokens_per_update"]
+            speed: float = _GPU_SPEED * useful_gpus(size, job.ranks)
+        else:
+            threads = min(job.ranks * job.threads, _MOST_THREADS)
+            speed = _CPU_SPEED[job.precision] * threads**_THREAD_SCALING / cost
+        budgets[name] = seconds * speed
+    return budgets
 
 
-def speeds(ranks: Ranks) -> dict[str, float]:
-    """Target tokens a second, by recipe."""
-    if ranks.device.type == "cuda":  # only medium's updates are large enough to share
-        gpus = min(ranks.size, _MOST_WORKERS)
-        return {name: _CUDA_SPEED * (gpus if name == "medium" else 1) for name in _COST}
-    threads = min(ranks.size * torch.get_num_threads(), _MOST_WORKERS)
-    speed = _SPEED[fastest_float(ranks.device)] * threads**0.8
-    return {name: speed / cost for name, cost in _COST.items()}
-
-
-def plan(epoch: int, budgets: dict[str, float], overrides: Settings) -> tuple[str, Settings]:
-    """`epoch` is the corpus's target tokens, and `budgets` those that each recipe has time for."""
-    steps, is_timed = overrides.get("train.steps"), overrides.get("train.minutes")
-
-    def tokens_for(name: str) -> float:
-        size = (read_recipe(name) | overrides)["train.tokens_per_update"]
-        if steps:
-            return min(steps * size, budgets[name] if is_timed else math.inf)
-        if is_timed:
-            return min(budgets[name], _MOST_EPOCHS * epoch)
-        return min(budgets[name], _USUAL_EPOCHS * epoch, _USUAL_MOST_STEPS * size)
-
-    fitting = (
-        name
-        for name, least in _LEAST_EPOCH.items()
-        if epoch >= least and min(tokens_for(name), budgets[name]) >= _LEAST_TOKENS[name]
-    )
-    name = next(fitting, "tiny")
-    settings, tokens = read_recipe(name), tokens_for(name)
-    if not steps and tokens < _SHORT_RUN * settings["train.tokens_per_update"]:
+def plan(epoch_tokens: int, budgets: dict[str, float], overrides: Settings) -> tuple[str, Settings]:
+    """Chooses a recipe to train from nothing, and returns its name and its settings."""
+    name = _largest_useful_recipe(epoch_tokens, budgets, overrides)
+    tokens = _planned_tokens(name, epoch_tokens, budgets[name], overrides)
+    settings = read_recipe(name)
+    has_steps, is_timed = overrides.get("train.steps"), overrides.get("train.minutes")
+    if not has_steps and tokens < _SHORT_RUN * settings["train.tokens_per_update"]:
         settings["train.tokens_per_update"] //= 2
     settings |= overrides
-    if not steps:
-        has_time_to_spare = tokens < budgets[name]
-        bounded = has_time_to_spare or not is_timed
-        settings["train.steps"] = _steps_for(tokens, settings) if bounded else 0
-    chosen = _regularization(tokens, epoch, settings)
-    return name, settings | {key: chosen[key] for key in chosen if key not in overrides}
+    if not has_steps:
+        ends_by_the_clock = is_timed and tokens >= budgets[name]
+        settings["train.steps"] = 0 if ends_by_the_clock else _steps_for(tokens, settings)
+    for key, value in regularization(tokens, epoch_tokens, settings).items():
+        settings[key] = overrides.get(key, value)
+    return name, settings
 
 
-def _regularization(tokens: float, epoch: int, settings: Settings) -> Settings:
+def plan_fine_tuning(epoch_tokens: int, overrides: Settings) -> Settings:
+    settings = read_recipe("fine-tune")
+    steps = _steps_for(_FINE_TUNING_EPOCHS * epoch_tokens, settings | overrides)
+    settings["train.steps"] = min(steps, _USUAL_MOST_STEPS)
+    return settings | overrides
+
+
+def regularization(tokens: float, epoch_tokens: int, settings: Settings) -> Settings:
     """Noise only slows a model that sees each pair once, and saves one that sees it often."""
-    doublings = math.log2(tokens / epoch)
-    updates = _MEMORY_IN_EPOCHS * epoch / settings["train.tokens_per_update"]
-    rate = settings["train.learning_rate"]
-    values = (
-        np.interp(doublings, [1, 4, 5, 7], [0, 0.1, 0.1, 0.2]),
-        np.interp(doublings, [2, 7], [0, 0.2]),
-        np.clip(1 / (rate * updates), 0.05, 1) if rate else 0.1,
-    )
-    return {key: round(float(value), 2) for key, value in zip(_REGULARIZERS, values, strict=True)}
+    log_epochs = math.log2(tokens / epoch_tokens)
+    dropout = np.interp(log_epochs, np.log2([2, 16, 32, 128]), [0, 0.1, 0.1, 0.2])
+    word_dropout = np.interp(log_epochs, np.log2([4, 128]), [0, 0.2])
+    weight_decay = 0.1
+    if rate := settings["train.learning_rate"]:
+        updates = _DECAY_EPOCHS * epoch_tokens / settings["train.tokens_per_update"]
+        weight_decay = np.clip(1 / (rate * updates), 0.05, 1)
+    values = dropout, word_dropout, weight_decay
+    return {key: round(float(value), 2) for key, value in zip(REGULARIZERS, values, strict=True)}
+
+
+def _largest_useful_recipe(
+    epoch_tokens: int, budgets: dict[str, float], overrides: Settings
+) -> str:
+    for name in ("medium", "small"):
+        tokens = min(_planned_tokens(name, epoch_tokens, budgets[name], overrides), budgets[name])
+        if epoch_tokens >= _LEAST_EPOCH[name] and tokens >= _LEAST_TOKENS[name]:
+            return name
+    return "tiny"
+
+
+def _planned_tokens(name: str, epoch_tokens: int, budget: float, overrides: Settings) -> float:
+    size = (read_recipe(name) | overrides)["train.tokens_per_update"]
+    steps, is_timed = overrides.get("train.steps"), overrides.get("train.minutes")
+    if steps and is_timed:
+        return min(budget, steps * size)
+    if steps:
+        return steps * size
+    if is_timed:
+        return min(budget, _MOST_EPOCHS * epoch_tokens)
+    return min(budget, _USUAL_EPOCHS * epoch_tokens, _USUAL_MOST_STEPS * size)
 
 
 def _steps_for(tokens: float, settings: Settings) -> int:

@@ -8,7 +8,7 @@ from nmt_cli.storage import writing
 
 
 class Log:
-    """Of the leader. The other ranks' stays silent."""
+    """Every rank has one, and only the leader's writes."""
 
     def __init__(self, run: Run, state: TrainingState, leads: bool, tensorboard: bool) -> None:
         self._run, self._state, self._leads = run, state, leads

@@ -1,4 +1,4 @@
-"""The learning rate (section 5.3), and when a run validates and ends."""
+"""The learning rate (section 5.3), and when a run validates."""
 
 from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.config import Recipe, TrainConfig
@@ -8,44 +8,36 @@ _CHECKPOINTS_PER_RUN = 10  # unless train.checkpoint_every is set
 _VALIDATION_SHARE = 0.08  # of a timed run, at most, after its first validation
 
 
-def share_done(config: TrainConfig, step: float, seconds: float) -> float:
-    """Of the steps or of the minutes, whichever is nearer its end."""
-    of_steps = step / config.steps if config.steps else 0
-    of_time = seconds / (60 * config.minutes) if config.minutes else 0
-    return min(1, max(of_steps, of_time))
-
-
 def learning_rate(recipe: Recipe, step: int, seconds: float) -> float:
-    """For update number `step`, counted from 1, which starts `seconds` into the run."""
+    """Returns the rate of update number `step`, counted from 1, which starts at `seconds`."""
     config, warmup = recipe.train, recipe.train.warmup_steps
     peak = config.learning_rate or (recipe.model.d_model * warmup) ** -0.5
     if config.schedule == "inverse_sqrt":
         return peak * min(step / warmup, (warmup / step) ** 0.5)
-    done = share_done(config, step - 0.5, seconds)
+    done = config.share_done(step - 0.5, seconds)  # At an update's end, the last rate would be 0.
     return peak * min(done / _WARM_UP, 1, (1 - done) / _DECAY)
 
 
-def is_over(state: TrainingState) -> bool:
-    config = state.recipe.train
-    return share_done(config, state.step, state.seconds) == 1 or is_out_of_patience(state)
-
-
-def is_out_of_patience(state: TrainingState) -> bool:
-    return 0 < state.recipe.train.patience <= state.checkpoints_without_gain
-
-
 def checkpoint_is_due(state: TrainingState) -> bool:
+    if state.step == state.validated_step:
+        return False
+    if state.is_over:
+        return True
     config = state.recipe.train
+    then = _checkpoints_passed(config, state.validated_step, state.validated_seconds)
+    now = _checkpoints_passed(config, state.step, state.seconds)
+    return now > then and _can_afford_validation(state)
 
-    def interval(step: int, seconds: float) -> int:
-        if config.checkpoint_every:
-            return step // config.checkpoint_every
-        return int(share_done(config, step, seconds) * _CHECKPOINTS_PER_RUN + 1e-9)
 
-    last = interval(state.validated_step, state.validated_seconds)
-    is_new = state.step > state.validated_step
-    is_next = interval(state.step, state.seconds) > last and _can_afford_validation(state)
-    return is_new and (is_over(state) or is_next)
+def has_work_left(state: TrainingState) -> bool:
+    return not state.is_over or checkpoint_is_due(state)
+
+
+def _checkpoints_passed(config: TrainConfig, step: int, seconds: float) -> int:
+    if config.checkpoint_every:
+        return step // config.checkpoint_every
+    rounding_error = 1e-9
+    return int(config.share_done(step, seconds) * _CHECKPOINTS_PER_RUN + rounding_error)
 
 
 def _can_afford_validation(state: TrainingState) -> bool:

@@ -1,34 +1,28 @@
 """Where a run starts: from nothing, from another model, or from its own last checkpoint."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+
+import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.checkpoint.state import Checkpoint, TrainingState
-from nmt_cli.config import Recipe, Settings, differences, flatten, read_recipe, recipe_files
+from nmt_cli.config import DecodeConfig, ModelConfig, Recipe, Settings, flatten
 from nmt_cli.data.batching import UpdateShape
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.mixture import Mixture
 from nmt_cli.devices import Hardware, check_precision, fastest_float
-from nmt_cli.errors import NmtError, require
-from nmt_cli.reporter import Reporter
+from nmt_cli.errors import DamagedError, NmtError, require
+from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable
-from nmt_cli.training.auto import Choice, auto_choice, resumed_choice
+from nmt_cli.training.auto import Job
 from nmt_cli.training.compiled import check_compilable
 from nmt_cli.training.distributed.ranks import Ranks
-
-# With the model's shape, these give the checkpoint's contents and place in the data their meaning.
-_FIXED_FOR_A_RUN = (
-    "train.seed",
-    "train.tokens_per_update",
-    "train.min_batches_per_update",
-    "train.optimizer",
-    "train.corpus_weights",
-    "train.span_share",
-)
+from nmt_cli.training.recipe_files import NamedRecipe, read_recipe
+from nmt_cli.training.resolution import Parent, resolve
 
 
 @dataclass(frozen=True)
@@ -43,23 +37,22 @@ class TrainRequest:
     force: bool = False
     tensorboard: bool = False
 
-    def files(self) -> list[Path]:
-        """What it reads, besides the data."""
-        recipes = {} if self.recipe == "auto" else recipe_files(self.recipe)
-        return [*recipes, *filter(None, [self.parent])]
+    def named_recipe(self) -> NamedRecipe | None:
+        return None if self.recipe == "auto" else NamedRecipe.read(self.recipe)
 
-    def search(self) -> Settings:
-        """The fields of `DecodeConfig` that it sets. `auto` leaves those not named as they are."""
-        if self.recipe != "auto":
-            return asdict(Recipe.from_settings(read_recipe(self.recipe) | self.overrides).decode)
-        named = (key for key in self.overrides if key.startswith("decode."))
-        return {key.removeprefix("decode."): self.overrides[key] for key in named}
+    def files(self) -> list[Path]:
+        """Lists what training reads, besides the data."""
+        named = self.named_recipe()
+        files = list(named.files) if named else []
+        if self.parent:
+            files.append(self.parent)
+        return files
 
 
 @dataclass(frozen=True)
 class Start:
     state: TrainingState
-    weights: Path | None  # a model folder; None for random weights
+    weights: Path | None  # a model folder, or None for random weights
     checkpoint: Checkpoint | None = None
 
 
@@ -68,117 +61,148 @@ def check_settings(request: TrainRequest) -> None:
     if request.tensorboard:
         require("--tensorboard", tensorboard="tensorboard")
     check_precision(request.hardware.precision)
-    if request.recipe != "auto":
-        Recipe.from_settings(read_recipe(request.recipe) | request.overrides)
-    else:  # the sizes that must fit each other are not known yet
+    if request.recipe == "auto":  # The sizes that must fit each other are not known yet.
         Recipe.from_settings({"model.d_k": 1, "model.d_v": 1} | request.overrides)
+    else:
+        Recipe.from_settings(read_recipe(request.recipe) | request.overrides)
 
 
 @contextmanager
 def open_run(
     request: TrainRequest, dataset: Dataset, run: Run, ranks: Ranks, reporter: Reporter
 ) -> Iterator[Start]:
-    """Makes or reopens the run, and holds it."""
+    """Makes or reopens the run, and keeps other commands from writing it."""
     fresh = None
     if request.force or not RUN_FORMAT.is_in(run.folder):
         check_replaceable(run.folder, request.force, [request.data, *request.files()])
-        fresh = fresh_start(request, dataset, ranks, reporter)  # may fail, so before replacing
+        # This can fail, and must do so before an old run is replaced.
+        fresh = fresh_start(request, dataset, ranks, reporter)
         run.create(request.force, fresh.state.recipe.settings(), dataset.portrait())
     with run.claim():
         if checkpoint := run.resume_point():
-            if request.parent:
-                reporter.note(f"{run.folder} has weights of its own, so --from is not read.")
-            yield _resume(request, dataset, checkpoint, reporter)
+            start = _resume(request, dataset, checkpoint, ranks, reporter)
+            _share_search(run, start.state.recipe.decode)
+            yield start
         else:
             yield fresh or fresh_start(request, dataset, ranks, reporter)
 
 
 def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter: Reporter) -> Start:
-    if request.recipe == "auto":
-        choice = auto_choice(dataset, ranks, bool(request.parent), request.overrides, reporter)
-    else:
-        choice = Choice(read_recipe(request.recipe) | request.overrides, [])
-    settings = choice.settings
-    parent = None
+    weights = parent = None
     if request.parent:
-        parent = find_model(request.parent, reporter)
-        settings = _with_shape_of(parent, settings, request, dataset, reporter)
-    recipe = Recipe.from_settings(settings)
-    config, precision = recipe.train, request.hardware.precision
+        weights = find_model(request.parent, reporter)
+        model = Model.load(weights)
+        _check_fit(model, request, dataset, reporter)
+        parent = Parent(str(request.parent), _settings_of(model.config, model.decode))
+    resolution = resolve(request.named_recipe(), request.overrides, _job(dataset, ranks), parent)
+    for note in resolution.notes:
+        reporter.note(note)
+    recipe, config = resolution.recipe, resolution.recipe.train
     if request.hardware.compiled:
-        precision = fastest_float(ranks.device) if precision == "auto" else precision
+        precision = request.hardware.precision
+        if precision == "auto":
+            precision = fastest_float(ranks.device)
         check_compilable(recipe.model, ranks.device, precision)
-    if (
-        "train.warmup_steps" in request.overrides
-        and config.schedule == "linear"
-        and config.learning_rate
-    ):
-        reporter.warn("train.warmup_steps does nothing: the linear schedule warms up for a tenth.")
-    if config.rdrop and not recipe.model.dropout and not config.word_dropout:
-        reporter.warn("train.rdrop only costs time without model.dropout or train.word_dropout.")
+    _warn_of_idle_settings(recipe, request.overrides, reporter)
     lengths = dataset.with_lessons.lengths[Mixture.of(dataset, config).epoch(0)]
     shape = UpdateShape.fit(
         lengths, config.tokens_per_update, config.max_tokens, config.min_batches_per_update
     )
-    digests = dataset.train_digest, dataset.valid_digest
-    return Start(TrainingState(recipe, *digests, shape, automatic=choice.automatic), parent)
+    state = TrainingState(
+        recipe,
+        dataset.train_digest,
+        dataset.valid_digest,
+        shape,
+        automatic=resolution.automatic,
+        built_in=resolution.built_in,
+        parent=parent.name if parent else None,
+    )
+    return Start(state, weights)
 
 
-def _with_shape_of(
-    parent: Path, settings: Settings, request: TrainRequest, dataset: Dataset, reporter: Reporter
-) -> Settings:
-    model = Model.load(parent)
-    if model.vocabulary.digest != dataset.vocabulary.digest:
-        raise NmtError(
-            f"{request.data} and {request.parent} have different vocabularies.\n"
-            f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
-        )
-    if model.languages != dataset.languages:
-        reporter.warn(f"{request.parent} translates {model.languages}, not {dataset.languages}.")
-    inherited = flatten({"model": asdict(model.config)})
-    dropout = inherited.pop("model.dropout")
-    if changed := differences(inherited, inherited | request.overrides):
-        raise NmtError(
-            f"Fine-tuning keeps the shape of {request.parent}, but {'; '.join(changed.values())}."
-        )
-    return {"model.dropout": dropout} | settings | inherited
+def planned_tokens_per_update(request: TrainRequest, ranks: Ranks) -> int:
+    """Tells how large the run's updates will be, before any process has opened it."""
+    if RUN_FORMAT.is_in(request.output) and not request.force:
+        checkpoints = Run(request.output).checkpoints()
+        if checkpoints:
+            return checkpoints[-1].state.recipe.train.tokens_per_update
+    start = fresh_start(request, Dataset(request.data), ranks, SILENT)
+    return start.state.recipe.train.tokens_per_update
 
 
 def _resume(
-    request: TrainRequest, dataset: Dataset, checkpoint: Checkpoint, reporter: Reporter
+    request: TrainRequest,
+    dataset: Dataset,
+    checkpoint: Checkpoint,
+    ranks: Ranks,
+    reporter: Reporter,
 ) -> Start:
-    before = checkpoint.state.recipe.settings()
-    if request.recipe == "auto":
-        choice = resumed_choice(checkpoint.state, dataset, request.overrides)
-    else:
-        settings = read_recipe(request.recipe)
-        if request.parent:
-            settings = settings | {key: before[key] for key in before if _is_shape(key)}
-            settings.setdefault("model.dropout", before["model.dropout"])
-        choice = Choice(settings | request.overrides, [])
-    recipe = Recipe.from_settings(choice.settings)
-    changes = differences(before, recipe.settings())
-    conflicts = [changes[key] for key in changes if key in _FIXED_FOR_A_RUN or _is_shape(key)]
+    stored, parent = checkpoint.state, None
+    if request.parent:
+        reporter.note(f"{request.output} has weights of its own, so --from is not read.")
+    if name := stored.parent or request.parent:
+        parent = Parent(str(name), _settings_of(stored.recipe.model, stored.recipe.decode))
+    job = _job(dataset, ranks)
+    resolution = resolve(request.named_recipe(), request.overrides, job, parent, stored)
+    conflicts = list(resolution.conflicts)
     if Model.load(checkpoint.folder).vocabulary.digest != dataset.vocabulary.digest:
         conflicts.append(f"{request.data} has another vocabulary")
-    elif checkpoint.state.corpus != dataset.train_digest:
+    elif stored.corpus != dataset.train_digest:
         conflicts.append(f"{request.data} holds another training corpus")
-    elif checkpoint.state.validation_set != dataset.valid_digest:
+    elif stored.validation_set != dataset.valid_digest:
         conflicts.append(f"{request.data} holds another validation set")
     if conflicts:
         raise NmtError(
             f"{request.output} cannot go on like this: {'; '.join(conflicts)}.\n"
             "Undo the change, choose another output folder, or start anew with --force."
         )
-    search = [key for key in changes if key.startswith("decode.")]
-    if search:
-        reporter.note(f"In models saved from now on, {'; '.join(changes[key] for key in search)}.")
-    others = (*search, "train.steps", "train.minutes")
-    if news := [changes[key] for key in changes if key not in others]:
-        reporter.note(f"For further updates only, {'; '.join(news)}.")
-    state = replace(checkpoint.state, recipe=recipe, automatic=choice.automatic)
+    for note in resolution.notes:
+        reporter.note(note)
+    state = replace(
+        stored,
+        recipe=resolution.recipe,
+        automatic=resolution.automatic,
+        built_in=resolution.built_in,
+    )
     return Start(state, checkpoint.folder, checkpoint)
 
 
-def _is_shape(key: str) -> bool:
-    return key.startswith("model.") and key != "model.dropout"
+def _share_search(run: Run, decode: DecodeConfig) -> None:
+    """Gives every checkpoint the run's search, so that whatever is made from them has it too."""
+    for checkpoint in run.checkpoints():
+        if checkpoint.state.recipe.decode != decode:
+            with suppress(DamagedError):  # It is reported when it is needed.
+                checkpoint.change_search(decode)
+
+
+def _job(dataset: Dataset, ranks: Ranks) -> Job:
+    return Job(
+        pairs=len(dataset.train),
+        epoch_tokens=dataset.summary["target_tokens"],
+        device=ranks.device.type,
+        ranks=ranks.size,
+        threads=torch.get_num_threads(),
+        precision=fastest_float(ranks.device),
+    )
+
+
+def _settings_of(model: ModelConfig, decode: DecodeConfig) -> Settings:
+    return flatten({"model": asdict(model), "decode": asdict(decode)})
+
+
+def _check_fit(parent: Model, request: TrainRequest, dataset: Dataset, reporter: Reporter) -> None:
+    if parent.vocabulary.digest != dataset.vocabulary.digest:
+        raise NmtError(
+            f"{request.data} and {request.parent} have different vocabularies.\n"
+            f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
+        )
+    if parent.languages != dataset.languages:
+        reporter.warn(f"{request.parent} translates {parent.languages}, not {dataset.languages}.")
+
+
+def _warn_of_idle_settings(recipe: Recipe, overrides: Settings, reporter: Reporter) -> None:
+    config = recipe.train
+    if "train.warmup_steps" in overrides and config.schedule == "linear" and config.learning_rate:
+        reporter.warn("train.warmup_steps does nothing: the linear schedule warms up for a tenth.")
+    if config.rdrop and not recipe.model.dropout and not config.word_dropout:
+        reporter.warn("train.rdrop only costs time without model.dropout or train.word_dropout.")

@@ -5,11 +5,10 @@ import torch
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import Recipe
-from nmt_cli.training.auto import plan, speeds
-from nmt_cli.training.distributed.ranks import Ranks
-from nmt_cli.training.processes import train
+from nmt_cli.training.auto import Job, plan, token_budgets
+from nmt_cli.training.processes import choose_processes, train
 from nmt_cli.training.start import TrainRequest
-from tests.support import CPU, QUICK
+from tests.support import QUICK, Notes
 
 TIMED = {"train.minutes": 10, "train.steps": 0}
 SMALL = {key: value for key, value in QUICK.items() if key.startswith(("model.", "decode."))}
@@ -39,16 +38,42 @@ def test_a_larger_model_needs_both_the_data_and_the_time(epoch, budget, expected
 
 def test_an_hour_of_wmt_gets_a_larger_model_on_eight_gpus_than_on_one():
     def chosen(gpus):
-        ranks = Ranks(torch.device("cuda"), size=gpus)
-        hour = {name: 3600 * speed for name, speed in speeds(ranks).items()}
+        hour = token_budgets(Job(4_500_000, 125_000_000, "cuda", gpus), {"train.minutes": 60})
         return plan(125_000_000, hour, TIMED)[0]
 
     assert (chosen(1), chosen(8)) == ("small", "medium")
 
 
 def test_cores_beyond_eight_promise_no_more_speed():
-    one, eight, many = (speeds(Ranks(CPU, size=size))["tiny"] for size in (1, 8, 64))
+    one, eight, many = (token_budgets(Job(1, 1, "cpu", ranks), {})["tiny"] for ranks in (1, 8, 64))
     assert one < eight == many
+
+
+@pytest.mark.parametrize(
+    ("asked", "expected"),
+    [
+        ({}, 1),
+        ({"overrides": {"train.tokens_per_update": 12_000}}, 4),
+        ({"overrides": {"train.tokens_per_update": 25_000}}, 8),
+        ({"processes": 3}, 3),
+        ({"recipe": "base"}, 8),
+    ],
+)
+def test_auto_takes_the_gpus_that_an_update_has_work_for(
+    data, tmp_path, monkeypatch, asked, expected
+):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 8)
+    monkeypatch.setattr("nmt_cli.training.start.fastest_float", lambda _: "bf16")
+    request, notes = TrainRequest(data, tmp_path / "run", **asked), Notes()
+    assert choose_processes(request, torch.device("cuda"), notes) == expected
+    assert (f"uses {expected} of 8 GPUs" in notes.text) == (expected in (1, 4))
+
+
+def test_a_run_that_resumes_gets_the_gpus_for_its_stored_updates(data, tmp_path, monkeypatch):
+    recipe_after(data, tmp_path / "run", {"train.steps": 1, "train.tokens_per_update": 6000})
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 8)
+    request = TrainRequest(data, tmp_path / "run")
+    assert choose_processes(request, torch.device("cuda"), Notes()) == 2
 
 
 def test_regularisation_grows_with_the_epochs():

@@ -59,7 +59,7 @@ def validations(run):
     ]
 
 
-def test_7_and_13_updates_are_20(data, unbroken, run):
+def test_an_extended_run_ends_as_one_that_was_that_long_from_the_start(data, unbroken, run):
     for steps in (7, 20):
         train(quick_request(data, run, {"train.steps": steps}))
     state = Run(run).checkpoints()[-1].state

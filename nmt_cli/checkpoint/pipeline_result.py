@@ -1,0 +1,43 @@
+"""How `nmt run` chose its model, and what that model scored."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from nmt_cli.errors import DamagedError
+from nmt_cli.storage import Format, reading
+
+RESULT_FORMAT = Format("nmt result", 1, "result.json")
+
+Scores = dict[str, str | float]  # as `nmt score --json` prints them
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the model that was fine-tuned scores, with the same search on the same sets."""
+
+    valid_bleu: float
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class PipelineResult:
+    made_from: str  # such as "the best checkpoint, step-0001200"
+    beam_size: int
+    valid_bleu: float
+    split: str  # of `scores`: "test" or, without a test set, "valid"
+    scores: Scores
+    before: Baseline | None = None
+
+    @staticmethod
+    def read(folder: Path) -> "PipelineResult | None":
+        """Returns None where there is none to read. The next `nmt run` writes it anew."""
+        try:
+            fields = RESULT_FORMAT.read(folder)
+            with reading(folder / RESULT_FORMAT.header):
+                before = Baseline(**fields["before"]) if fields["before"] else None
+                return PipelineResult(**fields | {"before": before})
+        except DamagedError:
+            return None
+
+    def write(self, folder: Path) -> None:
+        RESULT_FORMAT.rewrite(folder, asdict(self))

@@ -24,6 +24,7 @@ from nmt_cli.translation.translator import Translator
 _MAX_WARNINGS = 20
 # Bytes of weights, times characters of input, times hypotheses: a few seconds of one thread.
 _WORK_PER_PART = 16e12
+_OVERHEAD = 20e6  # the search and the text handling cost about as much as so many bytes of weights
 _LEAST_PART = 2000  # characters; smaller parts would not fill a batch
 _GPU_IN_THREADS = 64
 
@@ -44,7 +45,8 @@ class Setup:
     def characters_per_part(self, hypotheses: int) -> int:
         weights = sum((folder / WEIGHTS_FILE).stat().st_size for folder in self.folders)
         threads = torch.get_num_threads() if self.device.type == "cpu" else _GPU_IN_THREADS
-        return max(_LEAST_PART, int(_WORK_PER_PART * threads / (weights * hypotheses)))
+        work_per_character = (weights + _OVERHEAD) * hypotheses
+        return max(_LEAST_PART, int(_WORK_PER_PART * threads / work_per_character))
 
 
 class _Line(NamedTuple):

@@ -16,7 +16,7 @@ _INDEX_BITS = 64 - 3 * _LENGTH_BITS
 def plan_batches(
     lengths: np.ndarray, max_tokens: int, seed: int = 1, epoch: int = 0
 ) -> list[np.ndarray]:
-    """Every pair once, in shuffled batches of at most `max_tokens` (see `padded_size`).
+    """Puts every pair once in shuffled batches of at most `max_tokens` (see `padded_size`).
 
     `lengths` is [pairs, 2]. A pair that is over the budget by itself gets a batch of its own.
     """
@@ -25,7 +25,8 @@ def plan_batches(
     widths = np.maximum(lengths[:, 0], lengths[:, 1])[order]
     ends, end = [], 0
     # A first batch of random size moves every later boundary, so no epoch repeats another.
-    fill = random.uniform(0.25, 1) if len(order) * int(widths[0]) > max_tokens else 1.0
+    needs_several = len(order) * int(widths[0]) > max_tokens
+    fill = random.uniform(0.25, 1) if needs_several else 1.0
     while end < len(order):
         end += max(1, int(fill * (max_tokens // int(widths[end]))))
         ends.append(end)
@@ -35,7 +36,7 @@ def plan_batches(
 
 
 def _longest_first(lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """By (longer side, source, target), ties at random. Sorting by the sum pads far more."""
+    """Sorts by (longer side, source, target), ties at random. The sum would pad far more."""
     shuffled = random.permutation(len(lengths))
     source, target = lengths[shuffled].T - 1
     # Sorting one packed integer is several times faster than np.lexsort.
@@ -68,7 +69,7 @@ class Bin(NamedTuple):
 
 
 def length_histogram(lengths: np.ndarray, bins: int = 12) -> list[Bin]:
-    """Pairs by the length of their longer side."""
+    """Counts the pairs by the length of their longer side."""
     widths = np.maximum(lengths[:, 0], lengths[:, 1])
     size = math.ceil(int(widths.max()) / bins)
     counts = np.bincount((widths - 1) // size).tolist()
@@ -81,20 +82,17 @@ def fit_to_device(
     """Joins small batches and splits large ones, into parts within `max_tokens` or of one pair."""
     joined: list[np.ndarray] = []
     for batch in sorted(batches, key=lambda batch: -int(lengths[batch].max())):
-        if (
-            joined
-            and padded_size(lengths[both := np.concatenate([joined[-1], batch])]) <= max_tokens
-        ):
-            joined[-1] = both
-        else:
-            joined.append(batch)
-    return [
-        part
-        for batch in joined
-        for part in np.array_split(
-            batch, math.ceil(len(batch) / max(1, max_tokens // int(lengths[batch].max())))
-        )
-    ]
+        if joined:
+            both = np.concatenate([joined[-1], batch])
+            if padded_size(lengths[both]) <= max_tokens:
+                joined[-1] = both
+                continue
+        joined.append(batch)
+    parts = []
+    for batch in joined:
+        pairs_per_part = max(1, max_tokens // int(lengths[batch].max()))
+        parts += np.array_split(batch, math.ceil(len(batch) / pairs_per_part))
+    return parts
 
 
 @dataclass(frozen=True)
@@ -111,12 +109,12 @@ class UpdateShape:
         """The shape whose real target tokens average `tokens_per_update`."""
         widths = np.maximum(lengths[:, 0], lengths[:, 1])
         padded = tokens_per_update * widths.mean() / lengths[:, 1].mean()
-        unused = widths.mean() / 2  # a batch ends half a sentence short of its budget
+        unused = widths.mean() / 2  # A batch ends half a sentence short of its budget.
         needed = math.ceil(padded / max(max_tokens - unused, widths.mean()))
         # A batch of less than two sentences could not keep to its budget.
         needed = max(needed, min(least_batches, int(padded / (2 * widths.mean()))))
-        # Counts that two, four or eight devices share evenly.
-        batches = 1 << (needed - 1).bit_length() if needed < 8 else 8 * math.ceil(needed / 8)
+        # Round up to a count that two, four or eight devices can share evenly.
+        batches = next((count for count in (1, 2, 4) if count >= needed), 8 * math.ceil(needed / 8))
         return UpdateShape(batches, min(max_tokens, math.ceil(padded / batches + unused)))
 
 
@@ -135,7 +133,10 @@ def updates(
     seed: int,
     start: Place,
 ) -> Iterator[tuple[list[np.ndarray], Place]]:
-    """Without end: the batches of an update, and the place after it. `pairs_of` takes an epoch."""
+    """Yields, without end, the batches of an update and the place after it.
+
+    `pairs_of` gives the pairs of an epoch.
+    """
     epoch, first, update = start.epoch, start.batch, []
     while True:
         pairs = pairs_of(epoch)
@@ -150,6 +151,7 @@ def updates(
 
 def share_of(update: list[np.ndarray], rank: int, ranks: int) -> list[np.ndarray]:
     """One rank's equal share of an update."""
+    # Each batch is cut into the fewest parts that give all ranks the same number.
     parts = ranks // math.gcd(len(update), ranks)
     batches = [batch[part::parts] for batch in update for part in range(parts)]
     return [batch for batch in batches[rank::ranks] if len(batch)]

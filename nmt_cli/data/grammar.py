@@ -68,8 +68,9 @@ class _Clause(NamedTuple):
 
 
 def generate_pairs(count: int, seed: int = 1) -> list[tuple[str, str]]:
-    """Pairs with different English sides."""
-    random, pairs = Random(seed), dict[str, str]()
+    """Generates pairs whose English sides all differ."""
+    random = Random(seed)
+    pairs: dict[str, str] = {}
     while len(pairs) < count:
         english, german = (side[0].upper() + side[1:] + "." for side in _sentence(random))
         pairs[english] = german
@@ -83,7 +84,8 @@ def _sentence(random: Random) -> tuple[str, str]:
         time, zeit = random.choice(_TIMES)
         english, german = f"{time} {english}", f"{zeit} {verb} {subject} {rest}"
     if random.random() < 0.25:
-        (because, weil), reason = random.choice(_CONJUNCTIONS), _clause(random)
+        because, weil = random.choice(_CONJUNCTIONS)
+        reason = _clause(random)
         english += f" {because} {reason.english}"
         german += f", {weil} {reason.subject} {reason.rest} {reason.verb}"
     return english, german
@@ -101,19 +103,19 @@ def _clause(random: Random) -> _Clause:
     )
     objects = [_noun_phrase(random, nouns, case) for nouns, case in roles]
     if random.random() < 0.2:
-        (behind, hinter), place = (
-            random.choice(_PREPOSITIONS),
-            _noun_phrase(random, _PLACES, DATIVE),
-        )
+        behind, hinter = random.choice(_PREPOSITIONS)
+        place = _noun_phrase(random, _PLACES, DATIVE)
         objects.append(_Phrase(f"{behind} {place.english}", f"{hinter} {place.german}"))
     english = " ".join(phrase.english for phrase in objects)
     german = " ".join(phrase.german for phrase in objects)
-    finite = random.choice(verbs)
+    sees, see, sieht, sehen = random.choice(verbs)
     if random.random() < 0.3:
-        english, german = f"{finite[1]} {english}", f"{german} {finite[3]}"
-        finite = random.choice(_MODALS)
-    english = f"{subject.english} {finite[subject.plural]} {english}"
-    return _Clause(english, subject.german, finite[2 + subject.plural], german)
+        # A modal becomes the finite verb, and German puts the infinitive last.
+        english, german = f"{see} {english}", f"{german} {sehen}"
+        sees, see, sieht, sehen = random.choice(_MODALS)
+    english_verb, german_verb = (see, sehen) if subject.plural else (sees, sieht)
+    english = f"{subject.english} {english_verb} {english}"
+    return _Clause(english, subject.german, german_verb, german)
 
 
 def _noun_phrase(random: Random, nouns: list[list[str]], case: int) -> _Phrase:
@@ -127,6 +129,11 @@ def _noun_phrase(random: Random, nouns: list[list[str]], case: int) -> _Phrase:
         adjective, stem = random.choice(_ADJECTIVES)
         endings = _ENDINGS_AFTER_DEFINITE if definite else _ENDINGS_AFTER_INDEFINITE
         english, german = f"{adjective} {english}", f"{stem}{endings[case][gender]} {german}"
-    article = "the" if definite else "two" if plural else "an" if english[0] in "aeiou" else "a"
+    if definite:
+        article = "the"
+    elif plural:
+        article = "two"
+    else:
+        article = "an" if english[0] in "aeiou" else "a"
     artikel = (_DEFINITE if definite else _INDEFINITE)[case][gender]
     return _Phrase(f"{article} {english}", f"{artikel} {german}", plural)

@@ -162,7 +162,8 @@ def _read_sides(corpus: Corpus | None, reporter: Reporter) -> SideLines:
 def _require_pairs(count: int, cleaner: Cleaner) -> None:
     if not cleaner.read:
         names = " and ".join(corpus.name for corpus in cleaner.corpora)
-        raise NmtError(f"There is nothing to train on in {names}: it is empty. Check the name.")
+        verb = "holds" if len(cleaner.corpora) == 1 else "hold"
+        raise NmtError(f"Nothing to train on: {names} {verb} no sentence pairs.")
     if not count:
         dropped = [f"{n:,} dropped as {reason}" for reason, n in cleaner.dropped.items() if n]
         if held_out := cleaner.read - sum(cleaner.dropped.values()):

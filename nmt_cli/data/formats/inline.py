@@ -25,7 +25,8 @@ def inline_text(element: Element) -> str:
     if name not in _CODES:
         return text
     code = text or element.get("equiv-text") or element.get("equiv") or _original_data(element)
-    if is_span(code):
+    is_rtf = code.startswith("{\\")  # Its braces make it look like a placeholder.
+    if is_span(code) and not is_rtf:
         return code
     kind = element.get("subType") or element.get("ctype") or element.get("type", "")
     is_break = kind.lower().removeprefix("xlf:").removeprefix("x-") in _BREAK_TYPES

@@ -44,21 +44,29 @@ def read_wmt(reading: Reading) -> Iterator[SentencePair]:
     has_pairs = False
     for document in wmt_documents(reading.path):
         for source in wmt_versions(document, "src"):
-            waiting = dict(source.segments)
+            pairs: dict[str, SentencePair] = {}
             for reference in wmt_versions(document, "ref"):
                 choices = best_sides([source.language, reference.language], reading.languages)
-                if not choices:
+                if choices:
+                    pairs = _pairs(source, reference, *choices[0]) | pairs
+                else:
                     others[f"{source.language}-{reference.language}"] = None
-                    continue
-                first, second = choices[0]
-                for segment_id, translation in reference.segments.items():
-                    if segment_id in waiting and not is_blank(translation):
-                        texts = waiting.pop(segment_id), translation
-                        has_pairs = True
-                        yield SentencePair(source.lines[segment_id], texts[first], texts[second])
+            has_pairs |= bool(pairs)
+            yield from (pairs[each] for each in source.segments if each in pairs)
     if not has_pairs:
         found = f" Its languages are {', '.join(others)}." if others else ""
         raise NmtError(f"{reading.path} has no references for {reading.languages}.{found}")
+
+
+def _pairs(
+    source: WmtVersion, reference: WmtVersion, first: int, second: int
+) -> dict[str, SentencePair]:
+    pairs = {}
+    for segment_id, original in source.segments.items():
+        texts = original, reference.segments.get(segment_id, "")
+        if not is_blank(texts[1]):
+            pairs[segment_id] = SentencePair(source.lines[segment_id], texts[first], texts[second])
+    return pairs
 
 
 def wmt_outputs(

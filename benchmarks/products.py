@@ -12,7 +12,8 @@ from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.engine import Engine, Search
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.kernels import usable_kernels
-from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
+from nmt_cli.kernels.translation.leaves import Int8Norm
+from nmt_cli.kernels.translation.linear import Int8Linear
 
 
 def measure(sentences: int, rounds: int) -> None:

@@ -31,6 +31,6 @@ if __name__ == "__main__":
             "--capture=sys",
             "tests/kernels",
             "tests/training/test_passes.py",
-            "tests/decoding/test_backends.py",
+            "tests/decoding/backends/test_steppers.py",
         ]
         sys.exit(subprocess.run(tests, cwd=copy, env=os.environ | runtime).returncode)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from nmt_cli.config import DecodeConfig, SamplingConfig
-from nmt_cli.decoding.backends.choice import Backend
+from nmt_cli.decoding.backends.protocol import Backend
 from nmt_cli.decoding.sampling import Sampler
 from nmt_cli.decoding.search import Hypothesis, Stepper, beam_search, force, length_limit
 from nmt_cli.decoding.workers import Workers

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from nmt_cli.config import SamplingConfig
-from nmt_cli.decoding.backends.plain import Banned, OpenStepper, banned_on
+from nmt_cli.decoding.backends.plain import banned_on
+from nmt_cli.decoding.backends.protocol import Banned, OpenStepper
 from nmt_cli.decoding.search import Candidates
 
 

@@ -14,43 +14,22 @@ _NEEDS = {
     "avx512": _AVX512,
     "avx2": ("avx2", "fma3", "f16c"),
 }
-_TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int, "l": ctypes.c_int64, "f": ctypes.c_float}
-_SIGNATURES = {  # arguments, and the result after ">"
-    "set_threads": "i>",
-    # translation
-    "add_norm": "ppppfiipp>",
-    "attend": "plppipiiip>",
-    "candidates": "piipipiipp>",
-    "fill_slots": "ppliiip>",
-    "linear": "ppiipifp>",
-    "pack": "ppiipp>",
-    "packed_bytes": "ii>l",
-    "quantized_row_bytes": "i>i",
-    # training
-    "add_dropped": "ipplfip>",
-    "add_weight_gradient": "iplipiipp>",
-    "attention_backward": "ippppp>",
-    "attention_forward": "ipp>",
-    "drop": "iplfip>",
-    "logits_to_gradients": "ipliiipfffp>",
-    "norm_backward": "ipppfpiippp>",
-    "norm_forward": "ipppfiip>",
-    "pack_panels": "ipiiip>",
-    "panels_bytes": "iii>l",
-    "product": "ipliipipfpp>",
-}
 
 
 class Kernels(ctypes.CDLL):
+    """One build of the kernels. It describes its own functions, which `kernels.h` lists."""
+
     def __init__(self, path: Path, instruction_set: str) -> None:
         super().__init__(str(path))
         self.instruction_set = instruction_set
         has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16")
         self.has_bf16 = instruction_set == "avx512_vnni" and bool(has_bf16)
-        for name, signature in _SIGNATURES.items():
-            arguments, result = signature.split(">")
-            getattr(self, name).argtypes = [_TYPES[letter] for letter in arguments]
-            getattr(self, name).restype = _TYPES.get(result)
+        self.describe_kernels.restype = ctypes.c_char_p
+        for line in self.describe_kernels().decode().splitlines():
+            name, result, *arguments = line.split()
+            function = getattr(self, name)
+            function.restype = None if result == "None" else getattr(ctypes, result)
+            function.argtypes = [getattr(ctypes, argument) for argument in arguments]
 
 
 def supported_instruction_sets() -> list[str]:
@@ -60,13 +39,16 @@ def supported_instruction_sets() -> list[str]:
 
 @cache
 def usable_kernels() -> tuple[Kernels, ...]:
-    """The fastest first. There are none on Arm, or if the install found no compiler."""
-    paths = {
-        name: Path(__file__).with_name(f"_{name}{EXTENSION_SUFFIXES[0]}")
-        for name in supported_instruction_sets()
-    }
-    return tuple(Kernels(path, name) for name, path in paths.items() if path.exists())
+    """Lists the builds, the fastest first. There are none on Arm, or without a compiler."""
+    usable = []
+    for name in supported_instruction_sets():
+        path = Path(__file__).with_name(f"_{name}{EXTENSION_SUFFIXES[0]}")
+        # A checkout that was updated may still hold the build of an older release.
+        if path.exists() and hasattr(ctypes.CDLL(str(path)), "describe_kernels"):
+            usable.append(Kernels(path, name))
+    return tuple(usable)
 
 
 def address(tensor: torch.Tensor | None) -> int | None:
+    """A kernel sees an absent tensor as a null pointer."""
     return None if tensor is None else tensor.data_ptr()

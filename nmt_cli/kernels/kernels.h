@@ -1,11 +1,31 @@
 // All kernels. They take plain pointers and no torch headers, so one build serves every torch.
+#include "interface.h"
 #include "training/attention.h"
 #include "training/loss.h"
 #include "training/products.h"
 #include "training/residual.h"
+#include "translation/activation.h"
 #include "translation/attention.h"
 #include "translation/candidates.h"
 #include "translation/linear.h"
 #include "translation/quantize.h"
+#include "translation/rows.h"
 
 extern "C" void set_threads(int count) { omp_set_num_threads(count); }
+
+// All that Python may call. It reads this list when it opens the library.
+extern "C" const char* describe_kernels() {
+  static const std::string lines =
+      DESCRIBE(set_threads) +
+      // Translation
+      DESCRIBE(activate_gelu) + DESCRIBE(activate_gelu_tanh) + DESCRIBE(activate_relu) +
+      DESCRIBE(activate_swish) + DESCRIBE(add_norm) + DESCRIBE(add_rows) + DESCRIBE(attend) +
+      DESCRIBE(candidates) + DESCRIBE(fill_slots) + DESCRIBE(linear) + DESCRIBE(look_up) +
+      DESCRIBE(pack) + DESCRIBE(packed_bytes) + DESCRIBE(quantized_row_bytes) +
+      // Training
+      DESCRIBE(add_dropped) + DESCRIBE(add_weight_gradient) + DESCRIBE(attention_backward) +
+      DESCRIBE(attention_forward) + DESCRIBE(drop) + DESCRIBE(logits_to_gradients) +
+      DESCRIBE(norm_backward) + DESCRIBE(norm_forward) + DESCRIBE(pack_panels) +
+      DESCRIBE(panels_bytes) + DESCRIBE(product);
+  return lines.c_str();
+}

@@ -1,20 +1,21 @@
-// Layer norm's statistics, for training and for translation.
+// A norm's statistics, for training and for translation.
 #pragma once
 #include "simd.h"
 
-// A row with mean 0 and variance 1.
+// A row with mean 0 and variance 1, as layer norm makes it. RMSNorm, which is the norm that has no
+// bias, leaves the mean in.
 struct Standardized {
   const float* x;
   int width;
   float mean, inverse;  // of the deviation
 
-  Standardized(const float* x, int width, float epsilon) : x(x), width(width) {
+  Standardized(const float* x, int width, float epsilon, bool centred) : x(x), width(width) {
     Floats sum = {}, squares = {};
     for (int i = 0; i < width; i += LANES) sum += load(x + i, width - i);
-    mean = sum_of(sum) / width;
+    mean = centred ? sum_of(sum) / width : 0;
     for (int i = 0; i < width; i += LANES) {
-      Floats centred = first_lanes(load(x + i, width - i) - mean, width - i, 0);
-      squares += centred * centred;
+      Floats deviation = first_lanes(load(x + i, width - i) - mean, width - i, 0);
+      squares += deviation * deviation;
     }
     inverse = 1 / std::sqrt(sum_of(squares) / width + epsilon);
   }

@@ -69,6 +69,8 @@ def _unmet_need(config: ModelConfig, device: torch.device, precision: str) -> st
         return f"an Ampere GPU (sm_80) or a later one, not {torch.cuda.get_device_name(device)}"
     if precision != "bf16":
         return f"bf16, not {precision}"
+    if config.positions == "relative":
+        return "a model without relative positions, which flash attention cannot add"
     if config.d_k != config.d_v or config.d_k not in _HEAD_WIDTHS:
         return f"d_k = d_v, a multiple of 8 up to 256, not {config.d_k} and {config.d_v}"
     return None

@@ -1,5 +1,6 @@
 """Cross-entropy with label smoothing (section 5.4), without ever holding all the logits."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor
 from nmt_cli.model.embedding import Embedding
 
 NO_TARGET = -1  # in place of a target piece, where a sentence is padded
-_LOGITS_AT_ONCE = {"cpu": 1 << 22}  # few enough to stay in a cache
+_LOGITS_AT_ONCE_ON_CPU = 1 << 22  # few enough to stay in a cache
 _LOGITS_AT_ONCE_ON_GPU = 1 << 27
+_LEAST_ROWS = 256  # with fewer, the products would wait for the matrix to be read
 
 
 class Objective(NamedTuple):
@@ -26,23 +28,28 @@ class Objective(NamedTuple):
 class OutputLayer:
     """The pre-softmax projection and the loss, forward and backward at once.
 
-    It serves one batch. If gradients are enabled, it adds to those of the embedding.
+    It serves one batch. If gradients are enabled, it adds to those of the output matrix and its
+    bias, unless they are frozen.
     """
 
     def __init__(self, embedding: Embedding, dtype: torch.dtype) -> None:
-        self.embedding, self.dtype, self.learns = embedding, dtype, torch.is_grad_enabled()
-        self.table = embedding.weight.detach().to(dtype)
+        self.weight, self.bias = embedding.output, embedding.output_bias
+        self.dtype, self.learns = dtype, torch.is_grad_enabled()
+
+    @cached_property
+    def table(self) -> Tensor:
+        return self.weight.detach().to(self.dtype)
 
     @torch.no_grad()
     def __call__(
         self, hidden: Tensor, target: Tensor, objective: Objective
     ) -> tuple[Tensor, Tensor]:
-        """The unsmoothed loss, summed over views and real tokens; and the gradient of `hidden`.
+        """Returns the unsmoothed loss, summed over views and tokens, and `hidden`'s gradient.
 
         `hidden` is [views, tokens, d_model], and `target` is [tokens].
         """
-        budget = _LOGITS_AT_ONCE.get(hidden.device.type, _LOGITS_AT_ONCE_ON_GPU)
-        rows = max(256, budget // len(self.embedding.weight)) // len(hidden)
+        budget = _LOGITS_AT_ONCE_ON_CPU if hidden.is_cpu else _LOGITS_AT_ONCE_ON_GPU
+        rows = max(_LEAST_ROWS, budget // len(self.weight)) // len(hidden)
         loss, gradient = hidden.new_zeros((), dtype=torch.float32), torch.empty_like(hidden)
         for start in range(0, len(target), rows):
             chunk = slice(start, start + rows)
@@ -50,26 +57,28 @@ class OutputLayer:
             part, of_logits = self.forward(states, target[chunk], objective)
             loss += part
             if self.learns:
-                gradient[:, chunk] = self.backward(states, of_logits).unflatten(
-                    0, (len(hidden), -1)
-                )
+                of_states = self.backward(states, of_logits)
+                gradient[:, chunk] = of_states.unflatten(0, (len(hidden), -1))
         return loss, gradient
 
     def forward(
         self, states: Tensor, target: Tensor, objective: Objective
     ) -> tuple[Tensor, Tensor]:
-        """The loss and the logits' gradient. `states` holds one view after the other."""
+        """Returns the loss and the logits' gradient. `states` holds one view after the other."""
         logits = (states @ self.table.T).unflatten(0, (-1, len(target)))
-        if self.embedding.output_bias is not None:
-            logits += self.embedding.output_bias
+        if self.bias is not None:
+            logits += self.bias
         loss, gradient = self.differentiate(logits, target, objective)
         return loss, gradient.flatten(0, 1)
 
     def backward(self, states: Tensor, of_logits: Tensor) -> Tensor:
-        weight, bias = self.embedding.weight, self.embedding.output_bias
-        assert weight.grad is not None
-        weight.grad += of_logits.T @ states
-        if bias is not None and bias.grad is not None:
+        """Adds to the parameters' gradients, and returns that of `states`."""
+        weight, bias = self.weight, self.bias
+        if weight.requires_grad:
+            assert weight.grad is not None
+            weight.grad += of_logits.T @ states
+        if bias is not None and bias.requires_grad:
+            assert bias.grad is not None
             bias.grad += of_logits.sum(0, dtype=bias.dtype)
         return of_logits @ self.table
 
@@ -83,7 +92,7 @@ class OutputLayer:
         real = (target != NO_TARGET).to(log_probs.dtype)
         target = target.clamp(min=0)
         loss = -(log_probs.gather(2, target) * real).sum()
-        if len(logits) == 2:
+        if len(logits) == 2:  # R-Drop adds the gradients of KL(p ‖ q) and of KL(q ‖ p)
             probs, gap = log_probs.exp(), log_probs - log_probs.flip(0)
             spread = probs * (gap - (probs * gap).sum(2, keepdim=True))
             gradient = probs + rdrop / 2 * (spread + probs - probs.flip(0))

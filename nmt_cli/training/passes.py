@@ -1,6 +1,7 @@
 """A batch's way forward and back: through torch, or through the CPU kernels."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from nmt_cli.devices import DTYPES, suitable_attention
 from nmt_cli.kernels import Kernels, usable_kernels
-from nmt_cli.kernels.training.attention import packed
+from nmt_cli.kernels.training.attention import PackedAttention
 from nmt_cli.kernels.training.leaves import swap_in_kernels
 from nmt_cli.kernels.training.products import Products
 from nmt_cli.model import Transformer
@@ -18,7 +19,8 @@ from nmt_cli.model.embedding import Embedding
 from nmt_cli.training.dropout import PooledDropout, drop_words
 from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 
-_PADDING_WORTH_PACKING = 0.15
+_PADDING_WORTH_PACKING = 0.15  # of the target's places
+_WIDEST_VECTOR = 16  # numbers
 
 
 class Packed(NamedTuple):
@@ -41,7 +43,7 @@ class TorchPass:
     def __call__(
         self, source: np.ndarray, target: np.ndarray, objective: Objective, word_dropout: float = 0
     ) -> Tensor:
-        """The summed unsmoothed loss of padded sentences. Adds to the gradients, if enabled."""
+        """Returns the summed unsmoothed loss, and adds to the gradients if they are enabled."""
         views = 2 if objective.rdrop else 1
         real = target != self.special.pad
         shifted = np.where(real, np.roll(target, 1, axis=1), self.special.pad)
@@ -56,7 +58,7 @@ class TorchPass:
         )
         share = objective._replace(scale=objective.scale / views)
         loss, gradient = self.output_layer()(hidden, wanted, share)
-        if torch.is_grad_enabled():
+        if hidden.requires_grad:
             hidden.backward(gradient)
         return loss / views
 
@@ -64,13 +66,13 @@ class TorchPass:
         return bool((target == self.special.pad).mean() > _PADDING_WORTH_PACKING)
 
     def attention(self, asking: Packed, seen: Packed, causal: bool) -> Attend:
-        """For packed tokens, which it pads for this step alone."""
+        """Makes the attention for packed tokens, which pads them for its own step alone."""
         lengths = seen.starts.diff()[:, None, None]
         visible = torch.arange(seen.longest, device=self.device) < lengths
         attend = padded(causal=True) if causal else padded(visible)
 
-        def on_packed(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-            out = attend(_spread(q, asking), _spread(k, seen), _spread(v, seen))
+        def on_packed(q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None = None) -> Tensor:
+            out = attend(_spread(q, asking), _spread(k, seen), _spread(v, seen), by_distance)
             return out[asking.sentences, asking.positions]
 
         return on_packed
@@ -87,10 +89,11 @@ class TorchPass:
 
     def _packed_hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
         model, sources, targets = self.model, self._pack(source), self._pack(target)
-        memory = model.encode(*sources[:2], self.attention(sources, sources, False))
-        to_target = [self.attention(targets, targets, True)] * len(model.decoder)
-        to_source = self.attention(targets, sources, False)
-        return model.decode(*targets[:2], model.project(memory), to_target, to_source)
+        within_source = self.attention(sources, sources, causal=False)
+        to_target = [self.attention(targets, targets, causal=True)] * len(model.decoder)
+        to_source = self.attention(targets, sources, causal=False)
+        projected = model.project(model.encode(sources.pieces, sources.positions, within_source))
+        return model.decode(targets.pieces, targets.positions, projected, to_target, to_source)
 
     def _pack(self, side: np.ndarray) -> Packed:
         real = side != self.special.pad
@@ -123,7 +126,7 @@ class KernelPass(TorchPass):
         return True
 
     def attention(self, asking: Packed, seen: Packed, causal: bool) -> Attend:
-        return packed(self.products.kernels, asking.starts, seen.starts, causal)
+        return PackedAttention(self.products.kernels, asking.starts, seen.starts, causal)
 
     def output_layer(self) -> OutputLayer:
         return _KernelOutputLayer(self.model.embedding, self.products)
@@ -136,26 +139,36 @@ class _KernelOutputLayer(OutputLayer):
     def __init__(self, embedding: Embedding, products: Products) -> None:
         super().__init__(embedding, products.dtype)
         self.products = products
-        self.ahead, self.back = (products.pack(embedding.weight, way) for way in (True, False))
+        self.forward_panels = products.pack(self.weight, transposed=True)
+
+    @cached_property
+    def backward_panels(self) -> Tensor:
+        return self.products.pack(self.weight, transposed=False)
 
     def forward(
         self, states: Tensor, target: Tensor, objective: Objective
     ) -> tuple[Tensor, Tensor]:
-        size, bias = len(self.embedding.weight), self.embedding.output_bias
-        spare = -size % 16  # the kernel takes whole vectors
+        size, bias = len(self.weight), self.bias
+        spare = -size % _WIDEST_VECTOR  # the kernel takes whole vectors
         padded_bias = None if bias is None else nn.functional.pad(bias, (0, spare))
-        logits = self.products.multiply(states, self.ahead, size + spare, padded_bias)
-        losses = torch.empty(len(target))
+        logits = self.products.multiply(states, self.forward_panels, size + spare, padded_bias)
+        losses, views = torch.empty(len(target)), len(states) // len(target)
         self.products.kernels.logits_to_gradients(
-            *(self.dtype.itemsize, logits.data_ptr(), size + spare, len(states) // len(target)),
-            *(len(target), size, target.data_ptr(), *objective, losses.data_ptr()),
+            self.dtype.itemsize,
+            logits.data_ptr(),
+            size + spare,
+            views,
+            len(target),
+            size,
+            target.data_ptr(),
+            *objective,
+            losses.data_ptr(),
         )
         return losses.sum(), logits[:, :size]
 
     def backward(self, states: Tensor, of_logits: Tensor) -> Tensor:
-        embedding = self.embedding
-        self.products.add_gradients(of_logits, states, embedding.weight, embedding.output_bias)
-        return self.products.multiply(of_logits, self.back, states.shape[1])
+        self.products.add_gradients(of_logits, states, self.weight, self.bias)
+        return self.products.multiply(of_logits, self.backward_panels, states.shape[1])
 
 
 def fastest_pass(model: Transformer, precision: str) -> TorchPass:

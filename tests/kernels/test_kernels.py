@@ -1,5 +1,6 @@
 """Each kernel against torch, on sizes that fill no vector, panel or tile."""
 
+import ctypes
 import platform
 import shutil
 import sys
@@ -12,9 +13,12 @@ from torch.testing import assert_close
 
 from nmt_cli.config import ModelConfig
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
-from nmt_cli.kernels.translation.int8 import Int8Linear, Int8Norm
+from nmt_cli.kernels.translation.leaves import Activation, Int8Norm, Lookup
+from nmt_cli.kernels.translation.linear import Int8Linear
 from nmt_cli.kernels.translation.slots import SlotIndex, Slots
 from nmt_cli.model.attention import padded
+from nmt_cli.model.embedding import Embedding
+from nmt_cli.model.variants import FARTHEST, make_activation
 
 SIZES = [(1, 1, 1), (5, 3, 7), (7, 67, 130), (33, 128, 64), (13, 130, 1001), (211, 2050, 70)]
 
@@ -43,6 +47,13 @@ def test_an_install_with_a_compiler_has_its_kernels():
     assert [each.instruction_set for each in usable_kernels()] == supported_instruction_sets()
 
 
+def test_the_library_describes_its_own_functions(kernels):
+    assert kernels.packed_bytes.restype is ctypes.c_int64
+    assert kernels.drop.restype is None
+    integers = [ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64]
+    assert kernels.drop.argtypes == [*integers, ctypes.c_float, ctypes.c_uint32, ctypes.c_void_p]
+
+
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), SIZES)
 def test_linear(kernels, rows, inputs, outputs):
     x, weight, bias = torch.randn(rows, inputs), torch.randn(outputs, inputs), torch.randn(outputs)
@@ -57,14 +68,43 @@ def test_linear(kernels, rows, inputs, outputs):
 
 
 @pytest.mark.parametrize(("rows", "width", "outputs"), SIZES[1:])
-def test_add_norm_and_its_quantised_rows(kernels, rows, width, outputs):
-    norm, (x, addend) = nn.LayerNorm(width), torch.randn(2, rows, width) + 3
-    norm.weight.normal_(), norm.bias.normal_()
+@pytest.mark.parametrize("kind", [nn.LayerNorm, nn.RMSNorm])
+def test_add_norm_and_its_quantised_rows(kernels, kind, rows, width, outputs):
+    norm, (x, addend) = kind(width, eps=0.1), torch.randn(2, rows, width) + 3
+    for parameter in norm.parameters():
+        parameter.normal_()
     fused, linear = Int8Norm(kernels, norm), Int8Linear(kernels, torch.randn(outputs, width))
-    assert_close(fused(x), norm(x), atol=1e-4, rtol=1e-4)
+    assert_close(fused(x).floats, norm(x), atol=1e-4, rtol=1e-4)
     normed = fused(x, addend)
-    assert_close(normed, norm(x + addend), atol=1e-4, rtol=1e-4)
-    assert torch.equal(linear(normed), linear(normed.clone()))
+    assert_close(normed.floats, norm(x + addend), atol=1e-4, rtol=1e-4)
+    assert torch.equal(linear(normed), linear(normed.floats))
+
+
+@pytest.mark.parametrize("activation", ["relu", "gelu", "gelu_tanh", "swish"])
+@pytest.mark.parametrize(("feed_forward", "inputs"), [("plain", 37), ("gated", 74)])
+def test_activations(kernels, activation, feed_forward, inputs):
+    config = ModelConfig(d_ff=37, activation=activation, feed_forward=feed_forward)
+    x = 3 * torch.randn(20, inputs)
+    x[0, :5] = torch.tensor([0, 1e4, -1e4, 1e20, -1e20])
+    expected = make_activation(config)(x.double()).float()
+    assert_close(Activation(kernels, config)(x), expected, atol=2e-5, rtol=1e-5)
+
+
+def test_embeddings_are_torchs_to_the_last_bit(kernels):
+    plain = Embedding(ModelConfig(d_model=37, heads=1), 50)
+    plain.weight.normal_()
+    pieces, positions = torch.randint(50, (300,)), torch.randint(1024, (300,))
+    assert torch.equal(Lookup(kernels, plain, None)(pieces, positions), plain(pieces, positions))
+
+
+def test_a_matrix_that_is_stored_in_int8_acts_as_its_values_do(kernels):
+    stored, scales = torch.randint(-127, 128, (70, 37), dtype=torch.int8), torch.rand(70)
+    values, x = stored * scales[:, None], torch.randn(5, 37)
+    from_stored = Int8Linear(kernels, stored, scales=scales)
+    assert torch.equal(from_stored(x), Int8Linear(kernels, values)(x))
+    table = Embedding(ModelConfig(d_model=37, heads=1, positions="relative"), 70)
+    table.weight, pieces = nn.Parameter(stored, requires_grad=False), torch.randint(70, (9,))
+    assert_close(Lookup(kernels, table, scales)(pieces, pieces), values[pieces] * 37**0.5)
 
 
 @pytest.mark.parametrize(("rows", "width", "outputs"), SIZES[1:])
@@ -104,3 +144,14 @@ def test_attention(kernels, heads, d_k, d_v):
     )
     expected = [padded()(group[None], k[None, seen], v[None, seen])[0] for group, seen in groups]
     assert_close(found, torch.cat(expected), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("queries", "count"), [(1, 1), (1, 1024), (7, 7), (1024, 1024), (6, 45)])
+def test_attention_with_relative_positions(kernels, queries, count):
+    q, k, v = torch.randn(count, 3, 2, 5).half().float().unbind(1)
+    by_distance = torch.randn(2, 2 * FARTHEST + 1)
+    slots = Slots(kernels, ModelConfig(heads=2, d_k=5, d_v=5), count)
+    slots.append(k, v)
+    index = SlotIndex(queries, np.array([0]), count, np.arange(count))
+    expected = padded()(q[None], k[None], v[None], by_distance)[0, -queries:]
+    assert_close(slots.attend(q[-queries:], index, by_distance), expected, atol=1e-4, rtol=0)

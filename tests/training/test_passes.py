@@ -1,6 +1,7 @@
 """Every way through a batch against autograd on the loss as it is written in the papers."""
 
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from nmt_cli.training.compiled import CompiledPass
 from nmt_cli.training.dropout import drop_words
 from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 from nmt_cli.training.passes import KernelPass, TorchPass, _KernelOutputLayer
+from tests.families import FAMILIES
 from tests.support import BOS, EOS, PAD, UNK, small_model
 
 WAYS = [(k, p) for k in usable_kernels() for p in ["fp32", "bf16"][: 1 + k.has_bf16]]
@@ -28,6 +30,15 @@ SHAPES = [
     {},
     {"norm": "pre", "d_model": 70, "d_ff": 530, "heads": 2, "d_k": 19, "d_v": 37, "biases": "all"},
     {"norm": "pre", "d_model": 64, "activation": "gelu", "positions": "learned"},
+    *(FAMILIES[name] | {"d_model": 32} for name in ("t5", "flan-t5", "mbart")),
+]
+# Each freezes the parameters whose names it matches.
+FROZEN = [
+    r"^embedding",
+    r"^(embedding|encoder)",
+    r"w_.*weight",
+    r"norm|relative",
+    r"^(?!.*output_)",
 ]
 VOCAB_SIZE = 301
 
@@ -40,7 +51,7 @@ def batch():
 
 
 def written_out(hidden, embedding, target, objective):
-    logits = linear(hidden, embedding.weight, embedding.output_bias)[:, target != NO_TARGET]
+    logits = linear(hidden, embedding.output, embedding.output_bias)[:, target != NO_TARGET]
     target = target[target != NO_TARGET]
     plain, smoothed = (
         sum(cross_entropy(view, target, reduction="sum", label_smoothing=e) for view in logits)
@@ -54,7 +65,8 @@ def written_out(hidden, embedding, target, objective):
 
 def with_zero_gradients(module):
     for parameter in module.parameters():
-        parameter.grad = torch.zeros_like(parameter)
+        if parameter.requires_grad:
+            parameter.grad = torch.zeros_like(parameter)
     return module
 
 
@@ -62,12 +74,17 @@ def assert_same_gradients(found, expected, tolerance):
     gradients = {name: parameter.grad for name, parameter in expected.named_parameters()}
     assert list(gradients) == [name for name, _ in found.named_parameters()]
     for name, parameter in found.named_parameters():
+        if not parameter.requires_grad:
+            assert parameter.grad is None, name
+            continue
         error = (parameter.grad.cpu() - gradients[name]).norm()
         assert error <= tolerance * gradients[name].norm(), name
 
 
-def check_pass(make_pass, settings, tolerance):
+def check_pass(make_pass, settings, tolerance, frozen=None):
     plain = small_model(VOCAB_SIZE, dropout=0.0, **settings).train()
+    for name, parameter in plain.named_parameters():
+        parameter.requires_grad_(not (frozen and re.search(frozen, name)))
     run, objective = make_pass(copy.deepcopy(plain)), Objective(0.1, 0, 0.5)
     with_zero_gradients(run.model)
     source, target = map(torch.from_numpy, batch())
@@ -93,6 +110,16 @@ def test_the_kernels_pass(kernels, precision, threads, settings):
     torch.set_num_threads(threads)
     tolerance = 1e-4 if precision == "fp32" else 0.08
     check_pass(lambda model: KernelPass(model, precision, kernels), settings, tolerance)
+
+
+@pytest.mark.parametrize("kernels", [None, *usable_kernels()[:1]])
+@pytest.mark.parametrize("family", ["flan-t5", "nllb"])
+@pytest.mark.parametrize("frozen", FROZEN)
+def test_frozen_weights_get_no_gradient_and_the_others_get_theirs(kernels, family, frozen):
+    def make_pass(model):
+        return KernelPass(model, "fp32", kernels) if kernels else TorchPass(model, "fp32")
+
+    check_pass(make_pass, FAMILIES[family], 1e-4, frozen)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

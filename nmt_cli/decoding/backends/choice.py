@@ -1,30 +1,17 @@
 """Which code runs the model on this machine."""
 
-from typing import Protocol
-
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.config import ModelConfig
 from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.backends.int8 import Int8Backend
-from nmt_cli.decoding.backends.plain import Banned, OpenStepper, Sources, TorchBackend
+from nmt_cli.decoding.backends.plain import TorchBackend
+from nmt_cli.decoding.backends.protocol import Backend
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.errors import NmtError
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
 from nmt_cli.reporter import Reporter
-from nmt_cli.vocabulary.special import SpecialIds
-
-
-class Backend(Protocol):
-    special: SpecialIds
-    slots_per_batch: int  # sentences × beam size × steps
-    parallel_batches: int
-
-    def share_threads(self, ways: int) -> None:
-        """Gives the calling thread's batches this fraction of the CPU threads."""
-
-    def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
-        """Encodes a batch for at most `steps` steps, in which `banned` are never candidates."""
 
 
 def make_backend(
@@ -35,9 +22,9 @@ def make_backend(
     if precision in ("auto", "int8"):
         if not (obstacle := _obstacle_to_int8(device)):
             return Int8Backend(model.transformer(), usable_kernels()[0])
-        if precision == "int8":
-            reporter.warn(f"Translating in {best_float(device)}, not int8: {obstacle}.")
-        precision = best_float(device)
+        asked, precision = precision, best_float(device, model.config)
+        if asked == "int8":
+            reporter.warn(f"Translating in {precision}, not int8: {obstacle}.")
     if device.index is not None and device.type == "cuda":
         torch.cuda.set_device(device)
     transformer = model.transformer().to(device, DTYPES[precision])
@@ -45,7 +32,7 @@ def make_backend(
 
 
 def describe_default() -> str:
-    """The path that --device auto and --precision auto take here."""
+    """Names the path that --device auto and --precision auto take here."""
     device = choose_device("auto")
     if obstacle := _obstacle_to_int8(device):
         return f"{best_float(device)} on {device} through torch ({obstacle})"
@@ -60,5 +47,12 @@ def _obstacle_to_int8(device: torch.device) -> str | None:
     return None
 
 
-def best_float(device: torch.device) -> str:
-    return fastest_float(device) if device.type == "cuda" else "fp32"
+def best_float(device: torch.device, config: ModelConfig | None = None) -> str:
+    """Chooses the floating-point type to translate in, where the user has not."""
+    if device.type != "cuda":
+        return "fp32"
+    fastest = fastest_float(device)
+    # T5 was trained in bf16, and its residual stream outgrows fp16.
+    if fastest == "fp16" and config is not None and config.norm_type == "rms":
+        return "fp32"
+    return fastest

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.decoding.backends.choice import Backend
-from nmt_cli.decoding.backends.plain import Banned, OpenStepper, Sources, best_candidates
+from nmt_cli.decoding.backends.plain import best_candidates
+from nmt_cli.decoding.backends.protocol import Backend, Banned, OpenStepper, Sources
 from nmt_cli.decoding.search import Candidates
 
 

@@ -1,5 +1,6 @@
 """A decoding step whose shapes and buffers never change, so that CUDA can replay it as a graph."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
@@ -10,14 +11,12 @@ from torch import Tensor
 
 from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.decoding.backends.plain import (
-    Banned,
-    OpenStepper,
-    Sources,
     TorchBackend,
     best_candidates,
     output_log_probs,
     pad_sentences,
 )
+from nmt_cli.decoding.backends.protocol import Banned, OpenStepper, Sources
 from nmt_cli.decoding.search import Candidates
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, KeysValues, padded
@@ -25,6 +24,7 @@ from nmt_cli.model.attention import Attend, KeysValues, padded
 Step = Callable[[], tuple[Tensor, ...]]
 
 _SHAPES_KEPT = 2  # batches come sorted by length, and each shape owns a cache
+_WARM_UP_STEPS = 3  # before a capture, so that the libraries have chosen and allocated
 
 
 class FixedShapeBackend(TorchBackend):
@@ -35,10 +35,8 @@ class FixedShapeBackend(TorchBackend):
         self._steppers: OrderedDict[tuple, FixedShapeStepper] = OrderedDict()
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
-        sentences, width = (
-            _bucket(len(sources)),
-            min(_bucket(max(map(len, sources))), MAX_POSITIONS),
-        )
+        sentences = _bucket(len(sources))
+        width = min(_bucket(max(map(len, sources))), MAX_POSITIONS)
         shape = sentences, width, beam_size, _bucket(steps), banned
         if shape not in self._steppers:
             if len(self._steppers) == _SHAPES_KEPT:
@@ -52,9 +50,9 @@ class FixedShapeBackend(TorchBackend):
 
 
 def _bucket(size: int) -> int:
-    """At most a quarter more, above 32."""
+    """Rounds up to a multiple of 8 or, above 32, by at most a quarter."""
     step = max(8, 1 << max(0, size.bit_length() - 3))
-    return -(-size // step) * step
+    return math.ceil(size / step) * step
 
 
 class FixedShapeStepper:
@@ -102,7 +100,8 @@ class FixedShapeStepper:
         slots = self.position * self.beam_size + torch.arange(self.beam_size, device=pieces.device)
         self.ancestry.copy_(self.ancestry.gather(1, parents.unsqueeze(2).expand_as(self.ancestry)))
         self.ancestry.index_copy_(2, slots, self.own_slot.expand(len(pieces), -1, -1))
-        to_target = [partial(_attend, cache, slots, padded(self.ancestry)) for cache in self.cache]
+        attend = self.backend.to_ancestors(self.ancestry, self.position)
+        to_target = [partial(_attend, cache, slots, attend) for cache in self.cache]
         to_source = padded(self.source_visible)
         hidden = self.backend.model.decode(pieces, self.position, self.source, to_target, to_source)
         self.position += 1
@@ -127,16 +126,23 @@ class FixedShapeStepper:
 
 
 def _attend(
-    cache: KeysValues, slots: Tensor, attend: Attend, q: Tensor, k: Tensor, v: Tensor
+    cache: KeysValues,
+    slots: Tensor,
+    attend: Attend,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    by_distance: Tensor | None = None,
 ) -> Tensor:
-    return attend(q, cache.keys.index_copy_(1, slots, k), cache.values.index_copy_(1, slots, v))
+    keys, values = cache.keys.index_copy_(1, slots, k), cache.values.index_copy_(1, slots, v)
+    return attend(q, keys, values, by_distance)
 
 
 def _capture(step: Step) -> Step:
     warm_up = torch.cuda.Stream()
     warm_up.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(warm_up):
-        for _ in range(3):
+        for _ in range(_WARM_UP_STEPS):
             step()
     torch.cuda.current_stream().wait_stream(warm_up)
     graph = torch.cuda.CUDAGraph()

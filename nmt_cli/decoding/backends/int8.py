@@ -1,43 +1,54 @@
 """Decoding through the compiled kernels, on flat [tokens, d_model] rows with no padding."""
 
 import threading
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.decoding.backends.plain import Banned, OpenStepper, Sources
+from nmt_cli.config import MAX_POSITIONS
+from nmt_cli.decoding.backends.protocol import Banned, OpenStepper, Sources
 from nmt_cli.decoding.search import Candidates
 from nmt_cli.kernels import Kernels
-from nmt_cli.kernels.translation.int8 import Int8Linear, swap_in_int8
-from nmt_cli.kernels.translation.slots import SlotIndex, Slots
+from nmt_cli.kernels.translation.leaves import swap_in_int8
+from nmt_cli.kernels.translation.linear import QuantizedRows
+from nmt_cli.kernels.translation.slots import SlotIndex, Slots, slot_bytes
 from nmt_cli.model import Transformer
 
-_CACHE_BYTES = 256 << 20
+_CACHE_BYTES, _MOST_SLOTS = 256 << 20, 1 << 16  # of one batch
+# One batch's Python overlaps another's kernels. More than these would queue for the interpreter.
+_PARALLEL_BATCHES = (1, 2, 3, 4)
 
 
 class Int8Backend:
-    def __init__(self, model: Transformer, kernels: Kernels) -> None:
-        swap_in_int8(model, kernels)
+    """Takes `model` over. `scales` and `after_packing` are as for `swap_in_int8`."""
+
+    def __init__(
+        self,
+        model: Transformer,
+        kernels: Kernels,
+        scales: Mapping[str, Tensor] | None = None,
+        after_packing: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.output = swap_in_int8(model, kernels, scales or {}, after_packing)
         self.model, self.kernels, self.special = model, kernels, model.special
-        self.output = Int8Linear(kernels, model.embedding.weight, model.embedding.output_bias)
         self.allowed = cache(lambda banned: self.output.all_but([*banned, model.special.end]))
-        slot_bytes = 2 * model.config.heads * (model.config.d_k + model.config.d_v)
-        self.slots_per_batch = min(1 << 16, _CACHE_BYTES // (slot_bytes * len(model.decoder)))
+        bytes_per_token = slot_bytes(model.config) * len(model.decoder)
+        self.slots_per_batch = min(_MOST_SLOTS, _CACHE_BYTES // bytes_per_token)
         self._spare = threading.local()
         self._threads = torch.get_num_threads()
-        # One batch's Python then overlaps another's kernels. More would queue for the interpreter.
-        self.parallel_batches = max(n for n in (1, 2, 3, 4) if self._threads % n == 0)
+        self.parallel_batches = max(n for n in _PARALLEL_BATCHES if self._threads % n == 0)
 
     def share_threads(self, ways: int) -> None:
         torch.get_num_threads()  # torch sets up a new thread on first use, which would undo this
         self.kernels.set_threads(self._threads // ways)
 
     def slots(self, purpose: str, capacity: int) -> Slots:
-        """Empty slots, in the memory of this thread's last batch: fresh pages are slow to touch."""
+        """Finds empty slots in the memory of this thread's last batch, as fresh pages are slow."""
         slots = getattr(self._spare, purpose, None)
         if slots is None or slots.capacity < capacity:
             slots = Slots(self.kernels, self.model.config, max(capacity, self.slots_per_batch))
@@ -55,29 +66,32 @@ class _Int8Stepper:
     def __init__(
         self, backend: Int8Backend, sources: Sources, beam_size: int, steps: int, banned: Banned
     ) -> None:
-        self.backend, self.beam_size, self.allowed = backend, beam_size, backend.allowed(banned)
-        model, self.special = backend.model, backend.special
+        self.backend, self.special = backend, backend.special
+        self.beam_size, self.allowed = beam_size, backend.allowed(banned)
         self.lengths = np.array([len(source) for source in sources])
         self.starts = self.lengths.cumsum() - self.lengths
         self.source_slots = np.arange(self.lengths.sum(), dtype=np.int32)
-        sight = self._sight_of_source(self.lengths)
+        self.source = self._encode(np.fromiter(chain.from_iterable(sources), np.int64))
+        capacity, layers = len(sources) * beam_size * steps, range(len(self.source))
+        self.cache = [backend.slots(f"target {layer}", capacity) for layer in layers]
+        self.ancestry = np.empty((len(sources), beam_size, 0), np.int32)
 
-        def within_sentences(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-            return _append_and_attend(
-                backend.slots("encoder", len(keys)), sight, queries, keys, values
-            )
+    def _encode(self, pieces: np.ndarray) -> list[Any]:
+        backend, index = self.backend, self._source_index(self.lengths)
 
-        pieces = torch.from_numpy(np.fromiter(chain.from_iterable(sources), np.int64))
-        positions = torch.from_numpy(self.source_slots - self.starts.repeat(self.lengths))
-        self.source: list[Any] = []
-        memory = model.encode(pieces, positions, within_sentences)
-        for layer, (keys, values) in enumerate(model.project(memory)):
+        def within_sentences(
+            q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None = None
+        ) -> Tensor:
+            return _append_and_attend(backend.slots("encoder", len(k)), index, q, k, v, by_distance)
+
+        positions = self.source_slots - self.starts.repeat(self.lengths)
+        memory = backend.model.encode(*self._checked(pieces, positions), within_sentences)
+        source = []
+        for layer, (keys, values) in enumerate(backend.model.project(memory)):
             slots = backend.slots(f"source {layer}", len(keys))
             slots.append(keys, values)
-            self.source.append(_Stored(slots))
-        capacity = len(sources) * beam_size * steps
-        self.cache = [backend.slots(f"target {n}", capacity) for n in range(len(model.decoder))]
-        self.ancestry = np.empty((len(sources), beam_size, 0), np.int32)
+            source.append(_SourceSlots(slots, slots))
+        return source
 
     def step(self, pieces: np.ndarray) -> Candidates:
         live, shape = pieces != self.special.pad, (*pieces.shape, self.beam_size + 1)
@@ -93,42 +107,56 @@ class _Int8Stepper:
         log_probs[torch.from_numpy(live)] = output(self._hidden(pieces, live)).log_softmax(-1)
         return log_probs
 
-    def _hidden(self, pieces: np.ndarray, live: np.ndarray) -> Tensor:
-        """Of the live hypotheses only: empty places in a beam cost nothing."""
-        rows, position = np.arange(live.sum()), self.ancestry.shape[2]
-        self.ancestry = np.concatenate(
-            [self.ancestry, np.zeros((*live.shape, 1), np.int32)], axis=2
-        )
-        self.ancestry[live, position] = self.cache[0].used + rows
-        own_past = SlotIndex(1, np.flatnonzero(live) * (position + 1), position + 1, self.ancestry)
-        own_source = self._sight_of_source(live.sum(axis=1))
-        return self.backend.model.decode(
-            torch.from_numpy(pieces[live]),
-            torch.full((1,), position),
+    def _hidden(self, pieces: np.ndarray, live: np.ndarray) -> QuantizedRows:
+        """Runs the decoder on the live hypotheses only, so empty places in a beam cost nothing."""
+        places, position = np.flatnonzero(live), self.ancestry.shape[2]
+        new_slots = np.zeros((*live.shape, 1), np.int32)
+        new_slots[live, 0] = self.cache[0].used + np.arange(len(places))
+        self.ancestry = np.concatenate([self.ancestry, new_slots], axis=2)
+        own_past = SlotIndex(1, places * (position + 1), position + 1, self.ancestry)
+        hidden: Any = self.backend.model.decode(
+            *self._checked(pieces[live], np.full(len(places), position)),
             self.source,
             [partial(_append_and_attend, slots, own_past) for slots in self.cache],
-            partial(_attend_to_stored, own_source),
+            partial(_attend_to_source, self._source_index(live.sum(axis=1))),
         )
+        return hidden  # every form of the decoder ends in a norm
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         self.starts, self.lengths = self.starts[sentences], self.lengths[sentences]
         self.ancestry = self.ancestry[sentences[:, None], parents]
 
-    def _sight_of_source(self, queries: np.ndarray | int) -> SlotIndex:
+    def _source_index(self, queries: np.ndarray) -> SlotIndex:
         return SlotIndex(queries, self.starts, self.lengths, self.source_slots)
 
-
-class _Stored:
-    """In place of `KeysValues`, which the model only hands on to the attention it is given."""
-
-    def __init__(self, slots: Slots) -> None:
-        self.keys = self.values = slots
-
-
-def _attend_to_stored(sight: SlotIndex, queries: Tensor, keys: Any, _: Any) -> Tensor:
-    return keys.attend(queries, sight)
+    def _checked(self, pieces: np.ndarray, positions: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Checks the rows that the kernels will read, because they check no bounds themselves."""
+        pieces = pieces.astype(np.int64, copy=False)
+        positions = positions.astype(np.int64, copy=False)
+        largest_piece = pieces.view(np.uint64).max()  # a negative one reads as very large
+        if largest_piece >= self.backend.output.outputs or positions.max() >= MAX_POSITIONS:
+            raise IndexError("A piece or a position lies outside the model's tables.")
+        return torch.from_numpy(pieces), torch.from_numpy(positions)
 
 
-def _append_and_attend(slots: Slots, sight: SlotIndex, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+class _SourceSlots(NamedTuple):
+    """Stands for `KeysValues`, which the model only hands on to the attention it is given."""
+
+    keys: Slots
+    values: Slots
+
+
+def _attend_to_source(index: SlotIndex, queries: Tensor, keys: Any, values: Any) -> Tensor:
+    return keys.attend(queries, index)
+
+
+def _append_and_attend(
+    slots: Slots,
+    index: SlotIndex,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    by_distance: Tensor | None = None,
+) -> Tensor:
     slots.append(k, v)
-    return slots.attend(q, sight)
+    return slots.attend(q, index, by_distance)

@@ -2,32 +2,25 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from nmt_cli.decoding.search import Candidates, Stepper
+from nmt_cli.decoding.backends.protocol import Banned, OpenStepper, Sources
+from nmt_cli.decoding.search import Candidates
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, KeysValues, padded
 from nmt_cli.model.transformer import positions_of
 from nmt_cli.vocabulary.special import SpecialIds
 
-Sources = Sequence[Sequence[int]]  # each closes with the end piece
-Banned = tuple[int, ...]
-
-
-class OpenStepper(Stepper, Protocol):
-    """One that also shows its whole distribution, which ensembles and sampling need."""
-
-    def log_probs(self, pieces: np.ndarray) -> Tensor:
-        """In place of `step`: [sentences, beam size, vocabulary], with nothing banned."""
+_SLOTS_ON_CPU, _SLOTS_ON_GPU = 1 << 15, 1 << 18  # in one batch
+_OPEN_SHARE = 0.75  # of the rows; with more still open, copying the cache costs more than it saves
 
 
 def output_log_probs(model: Transformer, hidden: Tensor) -> Tensor:
-    logits = linear(hidden, model.embedding.weight, model.embedding.output_bias)
+    logits = linear(hidden, model.embedding.output, model.embedding.output_bias)
     return logits.log_softmax(-1, dtype=torch.float32)
 
 
@@ -39,7 +32,7 @@ def banned_on(device: torch.device, banned: Banned) -> Tensor:
 def best_candidates(
     log_probs: Tensor, banned: Banned, end: int, count: int
 ) -> tuple[Tensor, Tensor]:
-    """The fields of `Candidates`, still on the device. Overwrites `log_probs`."""
+    """Finds the fields of `Candidates`, and leaves them on the device. Overwrites `log_probs`."""
     ending = log_probs[..., end : end + 1].clone()
     log_probs.index_fill_(-1, banned_on(log_probs.device, (*banned, end)), -torch.inf)
     best, pieces = log_probs.topk(min(count, log_probs.shape[-1]), sorted=False)
@@ -50,7 +43,7 @@ class TorchBackend:
     def __init__(self, model: Transformer) -> None:
         self.model, self.special = model, model.special
         self.device = model.embedding.weight.device
-        self.slots_per_batch = 1 << (15 if self.device.type == "cpu" else 18)
+        self.slots_per_batch = _SLOTS_ON_CPU if self.device.type == "cpu" else _SLOTS_ON_GPU
         self.parallel_batches = 1
 
     def share_threads(self, ways: int) -> None:
@@ -61,13 +54,21 @@ class TorchBackend:
         return TorchStepper(self, source.to(self.device), beam_size, steps, banned)
 
     def encode(self, source: Tensor) -> tuple[list[KeysValues], Tensor]:
-        """What the decoder attends to, and where that is not padding."""
+        """Returns what the decoder attends to, and where that is not padding."""
         visible = (source != self.special.pad).unsqueeze(1)
         memory = self.model.encode(source, positions_of(source), padded(visible))
         return self.model.project(memory), visible
 
+    def to_ancestors(self, ancestry: Tensor, position: Tensor) -> Attend:
+        """Makes the attention over a cache whose slot n holds position n // beam size."""
+        if self.model.config.positions != "relative":
+            return padded(ancestry)
+        _, beam_size, slots = ancestry.shape
+        positions = torch.arange(slots, device=self.device) // beam_size
+        return padded(ancestry, distances=(positions - position)[None])
+
     def new_cache(self, sentences: int, slots: int) -> list[KeysValues]:
-        """Unwritten, so on a CPU it takes memory only as it fills."""
+        """Leaves the cache unwritten, so on a CPU it takes memory only as it fills."""
         config, like = self.model.config, self.model.embedding.weight
         shapes = [(sentences, slots, config.heads, d) for d in (config.d_k, config.d_v)]
         return [KeysValues(*map(like.new_empty, shapes)) for _ in self.model.decoder]
@@ -98,31 +99,38 @@ class TorchStepper:
         return self.advance(self._for_all_rows(pieces))[self.open_rows]
 
     def advance(self, pieces: Tensor) -> Tensor:
-        """The part of a step that runs on the device."""
+        """Does the part of a step that runs on the device."""
         position = pieces.new_full((1,), self.ancestry.shape[2] // self.beam_size)
         self.ancestry = torch.cat([self.ancestry, self.own_slot.expand(len(pieces), -1, -1)], dim=2)
-        to_target = [partial(self._attend, cache, padded(self.ancestry)) for cache in self.cache]
+        attend = self.backend.to_ancestors(self.ancestry, position)
+        to_target = [partial(self._attend, cache, attend) for cache in self.cache]
         to_source = padded(self.source_visible)  # a beam is several queries of one sentence
         hidden = self.backend.model.decode(pieces, position, self.source, to_target, to_source)
         return output_log_probs(self.backend.model, hidden)
 
-    def _attend(self, cache: KeysValues, attend: Attend, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    def _attend(
+        self,
+        cache: KeysValues,
+        attend: Attend,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+        by_distance: Tensor | None = None,
+    ) -> Tensor:
         keys, values = (stored[:, : self.ancestry.shape[2]] for stored in cache)
         keys[:, -self.beam_size :], values[:, -self.beam_size :] = k, v
-        return attend(q, keys, values)
+        return attend(q, keys, values, by_distance)
 
     def reorder(self, sentences: np.ndarray, parents: np.ndarray) -> None:
         self.open_rows = self.open_rows[sentences]
-        if len(self.open_rows) <= 0.75 * len(self.ancestry):
+        if len(self.open_rows) <= _OPEN_SHARE * len(self.ancestry):
             self._drop_finished()
         index = self._for_all_rows(parents).unsqueeze(2).expand_as(self.ancestry)
         self.ancestry = self.ancestry.gather(1, index)
 
     def _drop_finished(self) -> None:
-        rows, used = (
-            torch.from_numpy(self.open_rows).to(self.backend.device),
-            self.ancestry.shape[2],
-        )
+        rows = torch.from_numpy(self.open_rows).to(self.backend.device)
+        used = self.ancestry.shape[2]
         self.source = [KeysValues(keys[rows], values[rows]) for keys, values in self.source]
         self.source_visible, self.ancestry = self.source_visible[rows], self.ancestry[rows]
         for layer, cache in enumerate(self.cache):

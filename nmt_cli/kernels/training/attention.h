@@ -73,8 +73,14 @@ struct Head {
     multiply_sheets<false>(left, turned, product.row(0), product.stride, product.stride);
   }
 
-  void find_weights(bool causal) {
+  // With relative positions, bias[n] is for a key n positions after its query.
+  void find_weights(bool causal, const float* bias) {
     compare(k, q, weights);
+    if (bias)
+      for (int key = 0; key < k.rows; key++) {
+        float* scores = weights.row(key);
+        for (int query = 0; query < q.rows; query++) scores[query] += bias[key - query];
+      }
     const int keys = k.rows, stride = weights.stride;
     for (int query = 0; query < q.rows; query += LANES) {
       float* scores = weights.row(0) + query;
@@ -105,6 +111,14 @@ struct Head {
       for (int at = 0; at < end; at += stride) store(slope + at, load(weight + at) * (load(slope + at) - mean));
     }
   }
+
+  // Adds the scores' gradient to that of the bias, which is indexed as in `find_weights`.
+  void add_bias_gradient(float* gradient) {
+    for (int key = 0; key < k.rows; key++) {
+      const float* slope = slopes.row(key);
+      for (int query = 0; query < q.rows; query++) gradient[key - query] += slope[query];
+    }
+  }
 };
 
 // Sentence n owns the queries from query_starts[n] to query_starts[n + 1], and keys likewise.
@@ -112,7 +126,12 @@ struct Sentences {
   const void *queries, *keys, *values;
   int64_t query_stride, key_stride;  // values lie as keys do
   const int32_t *query_starts, *key_starts;
-  int32_t count, heads, d_k, d_v, causal;
+  int count, heads, d_k, d_v;
+  bool causal;
+  const float* by_distance;  // each head's bias for the distances from -farthest to farthest, or null
+  int farthest;
+
+  int at_no_distance(int head) const { return head * (2 * farthest + 1) + farthest; }
 
   // `use` gets a head with its weights, and the numbers of its first query and first key, counting
   // each head of each token.
@@ -129,7 +148,7 @@ struct Sentences {
           head.q.read((const Number*)queries + query * query_stride + h * d_k, query_stride, asking, d_k, scale());
           head.k.read((const Number*)keys + key * key_stride + h * d_k, key_stride, seen, d_k);
           head.v.read((const Number*)values + key * key_stride + h * d_v, key_stride, seen, d_v);
-          head.find_weights(causal);
+          head.find_weights(causal, by_distance ? by_distance + at_no_distance(h) : nullptr);
           use(head, query * heads + h, key * heads + h);
         }
     }
@@ -138,27 +157,66 @@ struct Sentences {
   float scale() const { return 1 / std::sqrt(float(d_k)); }
 };
 
-extern "C" void attention_forward(int bytes, const Sentences* all, void* out) {
+// The arguments from `queries` to `farthest` are the fields of `Sentences`.
+extern "C" void attention_forward(int bytes, const void* queries, const void* keys, const void* values,
+                                  int64_t query_stride, int64_t key_stride, const int32_t* query_starts,
+                                  const int32_t* key_starts, int count, int heads, int d_k, int d_v,
+                                  bool causal, const float* by_distance, int farthest, void* out) {
+  const Sentences all = {queries, keys,  values, query_stride, key_stride, query_starts, key_starts,
+                         count,   heads, d_k,    d_v,          causal,     by_distance,  farthest};
   with_number(bytes, [&](auto number) {
     using Number = decltype(number);
-    const int d_v = all->d_v;
-    all->for_each_head<Number>([&](Head& head, int64_t query, int64_t) {
-      multiply_sheets<true>(head.weights, head.v, (Number*)out + query * d_v, all->heads * d_v, d_v);
+    all.for_each_head<Number>([&](Head& head, int64_t query, int64_t) {
+      multiply_sheets<true>(head.weights, head.v, (Number*)out + query * d_v, heads * d_v, d_v);
     });
   });
 }
 
-extern "C" void attention_backward(int bytes, const Sentences* all, const void* outer, void* dq,
-                                   void* dk, void* dv) {
+// The relative bias's gradient. Each head of each sentence has a share of its own, and the shares
+// are summed in one order, so that a run repeats exactly whichever thread took a sentence.
+struct BiasShares {
+  const Sentences& all;
+  std::vector<float> room;  // two numbers for each head of each token
+
+  explicit BiasShares(const Sentences& all) : all(all) {
+    if (all.by_distance) room.resize(int64_t{2} * all.heads * all.query_starts[all.count]);
+  }
+
+  // The share's entry for distance 0.
+  float* of(int64_t first_token, int length, int head) {
+    return room.data() + 2 * (first_token * all.heads + head * length) + length;
+  }
+
+  void add_to(float* gradient) {
+    for (int n = 0; n < all.count; n++)
+      for (int head = 0; head < all.heads; head++) {
+        const int first = all.query_starts[n], length = all.query_starts[n + 1] - first;
+        const float* share = of(first, length, head);
+        for (int distance = 1 - length; distance < length; distance++)
+          gradient[all.at_no_distance(head) + distance] += share[distance];
+      }
+  }
+};
+
+// Writes dq, dk and dv from the output's gradient, and adds to `bias_gradient` if it is given.
+extern "C" void attention_backward(int bytes, const void* queries, const void* keys, const void* values,
+                                   int64_t query_stride, int64_t key_stride, const int32_t* query_starts,
+                                   const int32_t* key_starts, int count, int heads, int d_k, int d_v,
+                                   bool causal, const float* by_distance, int farthest, const void* outer,
+                                   void* dq, void* dk, void* dv, float* bias_gradient) {
+  const Sentences all = {queries, keys,  values, query_stride, key_stride, query_starts, key_starts,
+                         count,   heads, d_k,    d_v,          causal,     by_distance,  farthest};
+  BiasShares shares(all);
   with_number(bytes, [&](auto number) {
     using Number = decltype(number);
-    const int heads = all->heads, d_k = all->d_k, d_v = all->d_v;
-    all->for_each_head<Number>([&](Head& head, int64_t query, int64_t key) {
+    all.for_each_head<Number>([&](Head& head, int64_t query, int64_t key) {
       head.outer.read((const Number*)outer + query * d_v, heads * d_v, head.q.rows, d_v);
       head.find_slopes();
+      if (bias_gradient) head.add_bias_gradient(shares.of(query / heads, head.q.rows, query % heads));
       multiply_sheets<false>(head.weights, head.outer, (Number*)dv + key * d_v, heads * d_v, d_v);
       multiply_sheets<false>(head.slopes, head.q, (Number*)dk + key * d_k, heads * d_k, d_k);
-      multiply_sheets<true>(head.slopes, head.k, (Number*)dq + query * d_k, heads * d_k, d_k, all->scale());
+      multiply_sheets<true>(head.slopes, head.k, (Number*)dq + query * d_k, heads * d_k, d_k, all.scale());
     });
   });
+  if (bias_gradient) shares.add_to(bias_gradient);
 }

@@ -1,30 +1,49 @@
 """Attention within sentences that lie back to back, with no padding."""
 
-import ctypes
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from nmt_cli.kernels import Kernels
-from nmt_cli.model.attention import Attend
+from nmt_cli.kernels import Kernels, address
+from nmt_cli.model.variants import FARTHEST
 
 
-class _Sentences(ctypes.Structure):
-    """As in attention.h."""
+class PackedAttention(NamedTuple):
+    """An `Attend` on [tokens, heads, d]. The starts are int32, and end with the token count."""
 
-    _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("queries", "keys", "values")),
-        *((name, ctypes.c_int64) for name in ("query_stride", "key_stride")),
-        *((name, ctypes.c_void_p) for name in ("query_starts", "key_starts")),
-        *((name, ctypes.c_int32) for name in ("count", "heads", "d_k", "d_v", "causal")),
-    )
+    kernels: Kernels
+    query_starts: Tensor
+    key_starts: Tensor
+    causal: bool
 
+    def __call__(
+        self, q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None = None
+    ) -> Tensor:
+        return _Attention.apply(q, k, v, by_distance, self)
 
-def packed(kernels: Kernels, query_starts: Tensor, key_starts: Tensor, causal: bool) -> Attend:
-    """On [tokens, heads, d]. The starts are int32, and end with the number of tokens."""
-    return lambda q, k, v: _Attention.apply(q, k, v, query_starts, key_starts, causal, kernels)
+    def arguments(self, q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None) -> tuple:
+        """Lists the arguments that the forward and the backward kernel both start with."""
+        assert k.stride(0) == v.stride(0)
+        _, heads, d_k = q.shape
+        return (
+            q.element_size(),
+            q.data_ptr(),
+            k.data_ptr(),
+            v.data_ptr(),
+            q.stride(0),
+            k.stride(0),
+            self.query_starts.data_ptr(),
+            self.key_starts.data_ptr(),
+            len(self.query_starts) - 1,
+            heads,
+            d_k,
+            v.shape[2],
+            self.causal,
+            address(by_distance),
+            FARTHEST,
+        )
 
 
 class _Attention(Function):
@@ -34,29 +53,23 @@ class _Attention(Function):
         q: Tensor,
         k: Tensor,
         v: Tensor,
-        query_starts: Tensor,
-        key_starts: Tensor,
-        causal: bool,
-        kernels: Kernels,
+        by_distance: Tensor | None,
+        attention: PackedAttention,
     ) -> Tensor:
-        assert k.stride(0) == v.stride(0)
-        context.save_for_backward(q, k, v, query_starts, key_starts)
-        sentences = _Sentences(
-            *(q.data_ptr(), k.data_ptr(), v.data_ptr(), q.stride(0), k.stride(0)),
-            *(query_starts.data_ptr(), key_starts.data_ptr(), len(query_starts) - 1),
-            *(*q.shape[1:], v.shape[2], causal),
-        )
-        context.kernels, context.sentences = kernels, ctypes.byref(sentences)
+        context.attention = attention
+        context.save_for_backward(q, k, v, by_distance)
         out = v.new_empty((len(q), *v.shape[1:]))
-        kernels.attention_forward(q.element_size(), context.sentences, out.data_ptr())
+        arguments = attention.arguments(q, k, v, by_distance)
+        attention.kernels.attention_forward(*arguments, out.data_ptr())
         return out
 
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        gradient = outer[0].contiguous()
-        found = [x.new_empty(x.shape) for x in context.saved_tensors[:3]]
-        context.kernels.attention_backward(
-            *(gradient.element_size(), context.sentences, gradient.data_ptr()),
-            *map(torch.Tensor.data_ptr, found),
-        )
-        return *found, None, None, None, None
+        q, k, v, by_distance = context.saved_tensors
+        attention, of_output = context.attention, outer[0].contiguous()
+        gradients = [x.new_empty(x.shape) for x in (q, k, v)]
+        bias_learns = by_distance is not None and by_distance.requires_grad
+        gradients.append(torch.zeros_like(by_distance) if bias_learns else None)
+        arguments = attention.arguments(q, k, v, by_distance)
+        attention.kernels.attention_backward(*arguments, *map(address, [of_output, *gradients]))
+        return *gradients, None

@@ -8,15 +8,16 @@ from torch import Tensor, nn
 from torch.autograd import Function
 
 from nmt_cli.kernels import Kernels, address
-from nmt_cli.kernels.training.products import Products
+from nmt_cli.kernels.training.products import Products, gradient_address
 from nmt_cli.model import Transformer
 from nmt_cli.model.layers import FeedForward, Residual
 
 
 def swap_in_kernels(model: Transformer, products: Products) -> None:
-    """Afterwards the model takes flat tokens, and every parameter needs a `grad` to add to."""
+    """Afterwards the model takes flat tokens, and each parameter that learns needs a `grad`."""
     model.swap(nn.Linear, lambda linear: KernelLinear(products, linear))
     model.swap(nn.LayerNorm, lambda norm: KernelNorm(products.kernels, norm))
+    model.swap(nn.RMSNorm, lambda norm: KernelNorm(products.kernels, norm))
     model.swap(FeedForward, _fuse_relu)
     model.swap(Residual, lambda residual: KernelResidual(products, residual))
 
@@ -35,65 +36,91 @@ class KernelLinear(nn.Module):
         self.floor, self.follows_relu = -math.inf, False
 
     def forward(self, x: Tensor) -> Tensor:
-        return _Linear.apply(x.to(self.products.dtype), self)
+        return _Linear.apply(x.to(self.products.dtype), self, self.weight, self.bias)
 
 
 class _Linear(Function):
-    @staticmethod
-    def forward(context: Any, x: Tensor, layer: KernelLinear) -> Tensor:
-        context.layer = layer
-        context.save_for_backward(x)
-        products, weight = layer.products, layer.weight
-        panels = products.pack(weight, transposed=True)
-        return products.multiply(x, panels, len(weight), layer.bias, layer.floor)
-
-    @staticmethod
-    def backward(context: Any, *outer: Tensor) -> tuple[Tensor, None]:
-        layer, (x,), gradient = context.layer, context.saved_tensors, outer[0].contiguous()
-        products, weight = layer.products, layer.weight
-        products.add_gradients(gradient, x, weight, layer.bias)
-        panels, gate = products.pack(weight, transposed=False), x if layer.follows_relu else None
-        return products.multiply(gradient, panels, x.shape[1], gate=gate), None
-
-
-class KernelNorm(nn.Module):
-    def __init__(self, kernels: Kernels, norm: nn.LayerNorm) -> None:
-        super().__init__()
-        self.kernels, self.weight, self.bias, self.eps = kernels, norm.weight, norm.bias, norm.eps
-
-    def forward(self, x: Tensor) -> Tensor:
-        return _Norm.apply(x, self, torch.float32)[0]
-
-
-class _Norm(Function):
-    """Returns LayerNorm(x) and x itself, so that one pass adds up the two gradients."""
+    """Takes the parameters so that autograd comes back here even if all before it is frozen."""
 
     @staticmethod
     def forward(
-        context: Any, x: Tensor, norm: KernelNorm, dtype: torch.dtype
+        context: Any, x: Tensor, layer: KernelLinear, weight: Tensor, bias: Tensor | None
+    ) -> Tensor:
+        context.layer = layer
+        context.save_for_backward(x)
+        panels = layer.products.pack(weight, transposed=True)
+        return layer.products.multiply(x, panels, len(weight), bias, layer.floor)
+
+    @staticmethod
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        layer, (x,), gradient = context.layer, context.saved_tensors, outer[0].contiguous()
+        products, weight = layer.products, layer.weight
+        products.add_gradients(gradient, x, weight, layer.bias)
+        of_x = None
+        if context.needs_input_grad[0]:
+            panels = products.pack(weight, transposed=False)
+            gate = x if layer.follows_relu else None
+            of_x = products.multiply(gradient, panels, x.shape[1], gate=gate)
+        return of_x, None, None, None
+
+
+class KernelNorm(nn.Module):
+    """Layer norm, or RMSNorm, which has no bias."""
+
+    def __init__(self, kernels: Kernels, norm: nn.LayerNorm | nn.RMSNorm) -> None:
+        super().__init__()
+        self.kernels, self.weight, self.epsilon = kernels, norm.weight, norm.eps
+        self.bias = norm.bias if isinstance(norm, nn.LayerNorm) else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.with_bypass(x, torch.float32)[0]
+
+    def with_bypass(self, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """Returns Norm(x) and x itself, so that one kernel adds up the two gradients."""
+        return _Norm.apply(x, self, dtype, self.weight, self.bias)
+
+
+class _Norm(Function):
+    """Takes the parameters for the same reason as `_Linear`."""
+
+    @staticmethod
+    def forward(
+        context: Any,
+        x: Tensor,
+        norm: KernelNorm,
+        dtype: torch.dtype,
+        gain: Tensor,
+        bias: Tensor | None,
     ) -> tuple[Tensor, Tensor]:
         context.norm = norm
         context.save_for_backward(x)
         context.set_materialize_grads(False)
         out = torch.empty_like(x, dtype=dtype)
         norm.kernels.norm_forward(
-            *(dtype.itemsize, x.data_ptr(), norm.weight.data_ptr(), norm.bias.data_ptr()),
-            *(norm.eps, *x.shape, out.data_ptr()),
+            dtype.itemsize, *map(address, (x, gain, bias)), norm.epsilon, *x.shape, out.data_ptr()
         )
         return out, x
 
     @staticmethod
-    def backward(context: Any, *outer: Any) -> tuple[Tensor, None, None]:
+    def backward(context: Any, *outer: Any) -> tuple[Tensor | None, ...]:
         norm, (x,) = context.norm, context.saved_tensors
-        through, bypass = (None if each is None else each.contiguous() for each in outer)
-        assert through is not None
-        gradient = torch.empty_like(x)
+        of_normed = outer[0].contiguous()
+        of_bypass = None if outer[1] is None else outer[1].contiguous()
+        of_x, centred = torch.empty_like(x), norm.bias is not None
         norm.kernels.norm_backward(
-            *(through.element_size(), x.data_ptr(), through.data_ptr(), norm.weight.data_ptr()),
-            *(norm.eps, address(bypass), *x.shape, gradient.data_ptr()),
-            *(norm.weight.grad.data_ptr(), norm.bias.grad.data_ptr()),
+            of_normed.element_size(),
+            x.data_ptr(),
+            of_normed.data_ptr(),
+            norm.weight.data_ptr(),
+            norm.epsilon,
+            centred,
+            address(of_bypass),
+            *x.shape,
+            of_x.data_ptr(),
+            gradient_address(norm.weight),
+            gradient_address(norm.bias),
         )
-        return gradient, None, None
+        return of_x, None, None, None, None
 
 
 class KernelResidual(nn.Module):
@@ -101,20 +128,23 @@ class KernelResidual(nn.Module):
 
     def __init__(self, products: Products, residual: Residual) -> None:
         super().__init__()
+        assert isinstance(residual.norm, KernelNorm)
         self.sublayer, self.norm = residual.sublayer, residual.norm
         self.products, self.pre_norm, self.rate = products, residual.pre_norm, residual.dropout.p
 
     def forward(self, x: Tensor, *context: Any) -> Tensor:
-        inner, x = _Norm.apply(x, self.norm, self.products.dtype) if self.pre_norm else (x, x)
-        y = self.sublayer(inner, *context)
-        total = _AddDropped.apply(x, y, self.rate * self.training, self.products)
-        return total if self.pre_norm else self.norm(total)
+        rate = self.rate if self.training else 0.0
+        if self.pre_norm:
+            normed, x = self.norm.with_bypass(x, self.products.dtype)
+            return _AddDropped.apply(x, self.sublayer(normed, *context), rate, self.products)
+        return self.norm(_AddDropped.apply(x, self.sublayer(x, *context), rate, self.products))
 
 
 class _AddDropped(Function):
     @staticmethod
     def forward(context: Any, x: Tensor, y: Tensor, rate: float, products: Products) -> Tensor:
-        context.products, context.mask = products, (rate, int(torch.randint(1 << 31, ())))
+        seed = int(torch.randint(1 << 31, ()))
+        context.products, context.mask = products, (rate, seed)  # the kernels make it anew
         out = torch.empty_like(x)
         products.kernels.add_dropped(
             y.element_size(), x.data_ptr(), y.data_ptr(), x.numel(), *context.mask, out.data_ptr()

@@ -188,7 +188,7 @@ static void add_panel_product(const Word* left, const Word* right, int steps, in
 
 template <class Number>
 INLINE void add_column_sums(const Word* panel, int steps, int columns, float* sums) {
-  const Word ones = PER_WORD<Number> == 2 ? 0x3f803f80 : 0x3f800000;
+  const Word ones = PER_WORD<Number> == 2 ? 0x3f803f80 : 0x3f800000;  // 1 twice in bf16, or in fp32
   Floats totals[1][TILE_VECTORS] = {};
   add_tile<Number>(totals, &ones, 0, 0, panel, PANEL, steps);
   for (int i = 0; i < columns; i += LANES)

@@ -15,7 +15,7 @@ class Products:
     dtype: torch.dtype  # of the factors and the results: bf16 or fp32
 
     def pack(self, weight: Tensor, transposed: bool) -> Tensor:
-        """As the right side of `multiply`."""
+        """Lays out a weight, or its transpose, as the right side of `multiply`."""
         outputs, inputs = weight.shape
         shape = (inputs, outputs) if transposed else (outputs, inputs)
         size = self.dtype.itemsize
@@ -37,17 +37,43 @@ class Products:
         """max(floor, x · panels + bias), and zero wherever `gate` is not positive."""
         out = x.new_empty((len(x), columns))
         self.kernels.product(
-            *(self.dtype.itemsize, x.data_ptr(), x.stride(0), *x.shape, panels.data_ptr(), columns),
-            *(address(bias), floor, address(gate), out.data_ptr()),
+            self.dtype.itemsize,
+            x.data_ptr(),
+            x.stride(0),
+            *x.shape,
+            panels.data_ptr(),
+            columns,
+            address(bias),
+            floor,
+            address(gate),
+            out.data_ptr(),
         )
         return out
 
     def add_gradients(self, outer: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-        """Those of x Wᵀ + b, straight into `grad`, which saves autograd's cast and sum."""
-        assert weight.grad is not None
+        """Adds those of x Wᵀ + b straight into `grad`, which saves autograd's cast and sum."""
+        if not weight.requires_grad:
+            if bias is not None and bias.requires_grad:
+                assert bias.grad is not None
+                bias.grad += outer.sum(0, dtype=bias.dtype)
+            return
         outputs, inputs = weight.shape
         self.kernels.add_weight_gradient(
-            *(self.dtype.itemsize, outer.data_ptr(), outer.stride(0), outputs),
-            *(x.data_ptr(), inputs, len(x), weight.grad.data_ptr()),
-            None if bias is None else address(bias.grad),
+            self.dtype.itemsize,
+            outer.data_ptr(),
+            outer.stride(0),
+            outputs,
+            x.data_ptr(),
+            inputs,
+            len(x),
+            gradient_address(weight),
+            gradient_address(bias),
         )
+
+
+def gradient_address(parameter: Tensor | None) -> int | None:
+    """Says where a kernel adds a parameter's gradient: nowhere, if it is absent or frozen."""
+    if parameter is None or not parameter.requires_grad:
+        return None
+    assert parameter.grad is not None
+    return parameter.grad.data_ptr()

@@ -1,4 +1,4 @@
-// What surrounds a sub-layer: layer norm and dropout. The residual stream is always fp32.
+// What surrounds a sub-layer: the norm and dropout. The residual stream is always fp32.
 #pragma once
 #include <vector>
 
@@ -36,30 +36,34 @@ extern "C" void drop(int bytes, const float* x, int64_t size, float rate, uint32
   });
 }
 
+// Layer norm, or RMSNorm if there is no bias.
 extern "C" void norm_forward(int bytes, const float* x, const float* gain, const float* bias,
                              float epsilon, int rows, int width, void* out) {
   with_number(bytes, [&](auto number) {
 #pragma omp parallel for firstprivate(width, gain, bias)
     for (int64_t row = 0; row < rows; row++) {
-      const Standardized normal(x + row * width, width, epsilon);
+      const Standardized normal(x + row * width, width, epsilon, bias != nullptr);
       auto* y = (decltype(number)*)out + row * width;
-      for (int i = 0; i < width; i += LANES)
-        store(y + i, normal.at(i) * load(gain + i, width - i) + load(bias + i, width - i), width - i);
+      for (int i = 0; i < width; i += LANES) {
+        const Floats shift = bias ? load(bias + i, width - i) : Floats{};
+        store(y + i, normal.at(i) * load(gain + i, width - i) + shift, width - i);
+      }
     }
   });
 }
 
-// dx = x's gradient through the norm, plus `bypass` if there is one. Adds to the parameters'.
+// dx = x's gradient through the norm, plus `bypass` if there is one. Adds to those of the
+// parameters' gradients that are given. `centred` is false for RMSNorm.
 extern "C" void norm_backward(int bytes, const float* x, const void* dy, const float* gain,
-                              float epsilon, const float* bypass, int rows, int width, float* dx,
-                              float* gain_gradient, float* bias_gradient) {
+                              float epsilon, bool centred, const float* bypass, int rows, int width,
+                              float* dx, float* gain_gradient, float* bias_gradient) {
   const int64_t room = round_up(width, LANES) + LANES, team = omp_get_max_threads();
   std::vector<float> shares(2 * room * team);
   with_number(bytes, [&](auto number) {
 #pragma omp parallel for firstprivate(width, gain, bypass, dx)
     for (int64_t row = 0; row < rows; row++) {
       float *of_gain = &shares[2 * room * omp_get_thread_num()], *of_bias = of_gain + room;
-      const Standardized normal(x + row * width, width, epsilon);
+      const Standardized normal(x + row * width, width, epsilon, centred);
       const auto* outer = (const decltype(number)*)dy + row * width;
       Floats sum = {}, along = {};
       for (int i = 0; i < width; i += LANES) {
@@ -69,7 +73,7 @@ extern "C" void norm_backward(int bytes, const float* x, const void* dy, const f
         gradient *= load(gain + i, width - i);
         sum += gradient, along += gradient * z;
       }
-      const float mean = sum_of(sum) / width, slope = sum_of(along) / width;
+      const float mean = centred ? sum_of(sum) / width : 0, slope = sum_of(along) / width;
       for (int i = 0; i < width; i += LANES) {
         const int left = width - i;
         Floats gradient = load(outer + i, left) * load(gain + i, left);
@@ -81,7 +85,7 @@ extern "C" void norm_backward(int bytes, const float* x, const void* dy, const f
   });
   for (int thread = 0; thread < team; thread++)  // in one order, so that runs repeat exactly
     for (int i = 0; i < width; i++) {
-      gain_gradient[i] += shares[2 * room * thread + i];
-      bias_gradient[i] += shares[2 * room * thread + room + i];
+      if (gain_gradient) gain_gradient[i] += shares[2 * room * thread + i];
+      if (bias_gradient) bias_gradient[i] += shares[2 * room * thread + room + i];
     }
 }

@@ -6,7 +6,8 @@
 
 constexpr int LINE = 64 / sizeof(Half);
 
-// Queries [first_query, first_query + queries) see the slots listed from `first_slot` on.
+// Queries [first_query, first_query + queries) see the slots listed from `first_slot` on. For
+// relative positions, the slots are a sentence in order, and the queries are its last tokens.
 struct Group {
   int32_t first_query, queries, first_slot, slots;
 };
@@ -37,6 +38,19 @@ INLINE void softmax(float* scores, int count) {
 struct HeadShape {
   int heads, d_k, d_v;
   int64_t query_stride;
+};
+
+// Each head's bias for the distances from -farthest to farthest. Most models have none.
+struct RelativeBias {
+  const float* by_distance;
+  int farthest;
+
+  // Adds to one head's scores for the query at `position`.
+  void add_to(float* scores, int count, int head, int position) const {
+    const float* bias = by_distance + head * (2 * farthest + 1) + farthest - position;
+    for (int i = 0; i < count; i += LANES)
+      store(scores + i, load(scores + i) + load(bias + i, count - i));
+  }
 };
 
 // One head's scores for QUERIES queries that share their keys. D is d_k, or 0 for any size.
@@ -83,12 +97,16 @@ INLINE void mix_values(const float* weights, const Half* const* slots, int count
 }
 
 // Stage by stage over all heads, whose short chains of dependent steps can then overlap.
+// `position` is the first query's.
 template <int QUERIES, int D>
 static void attend_queries(const float* q, const Half* const* slots, int count, HeadShape shape,
-                           float* scores, float* out) {
+                           RelativeBias bias, int position, float* scores, float* out) {
   const int room = round_up(count, LANES);
   for (int head = 0; head < shape.heads; head++)
     score_keys<QUERIES, D>(q, slots, count, head, shape, scores + head * QUERIES * room);
+  if (bias.by_distance)
+    for (int row = 0; row < shape.heads * QUERIES; row++)
+      bias.add_to(scores + row * room, count, row / QUERIES, position + row % QUERIES);
   for (int row = 0; row < shape.heads * QUERIES; row++) softmax(scores + row * room, count);
   for (int head = 0; head < shape.heads; head++)
     mix_values<QUERIES, D>(scores + head * QUERIES * room, slots, count, head, shape, out);
@@ -104,8 +122,9 @@ static auto attention_for(HeadShape shape) {
 
 extern "C" void attend(const float* queries, int64_t query_stride, const Half* cache,
                        const Group* groups, int group_count, const int32_t* slot_numbers, int heads,
-                       int d_k, int d_v, float* out) {
+                       int d_k, int d_v, const float* by_distance, int farthest, float* out) {
   const HeadShape shape = {heads, d_k, d_v, query_stride};
+  const RelativeBias bias = {by_distance, farthest};
 #pragma omp parallel if (group_count > 1)
   {
     std::vector<const Half*> slots;
@@ -127,8 +146,8 @@ extern "C" void attend(const float* queries, int64_t query_stride, const Half* c
       for (int64_t row = group.first_query, left = group.queries, n; left; row += n, left -= n) {
         n = left >= 4 ? 4 : 1;
         auto run = n == 4 ? attention_for<4>(shape) : attention_for<1>(shape);
-        run(queries + row * query_stride, slots.data(), group.slots, shape, scores.data(),
-            out + row * heads * d_v);
+        run(queries + row * query_stride, slots.data(), group.slots, shape, bias,
+            group.slots - left, scores.data(), out + row * heads * d_v);
       }
     }
   }

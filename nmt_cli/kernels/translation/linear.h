@@ -1,6 +1,9 @@
 // Products of int8 rows with int8 weights that were packed once.
 #pragma once
+#include <vector>
+
 #include "quantize.h"
+#include "rows.h"
 
 constexpr int BLOCK_BYTES = 400 << 10;  // of input rows, which stay in the L2 cache
 
@@ -18,21 +21,35 @@ extern "C" int64_t packed_bytes(int outputs, int inputs) {
   return panel_count(outputs) * panel_bytes(inputs);
 }
 
-// `packed` starts as zeros. `row` is room for one quantised row.
-extern "C" void pack(const float* weight, const float* bias, int outputs, int inputs, int8_t* row,
-                     int8_t* packed) {
-  for (int64_t output = 0; output < round_up(outputs, PANEL); output++) {
-    int8_t* panel = packed + output / PANEL * panel_bytes(inputs);
-    PanelHeader& header = *(PanelHeader*)panel;
-    int column = output % PANEL, sum = 0;
-    header.bias[column] = output >= outputs ? -1e30f : bias ? bias[output] : 0;
-    if (output >= outputs) continue;
-    quantize_weights(weight + output * inputs, inputs, row);
-    for (int i = 0; i < inputs; i++) sum += row[i];
-    for (int i = 0; i < inputs; i += 4)
-      std::memcpy(panel + sizeof header + i * PANEL + column * 4, row + i, 4);
-    header.start[column] = -INPUT_OFFSET * sum;
-    header.scale[column] = scale_of(row, inputs);
+// Lays out a `StoredMatrix` and its bias for this processor. `packed` starts as zeros.
+extern "C" void pack(const void* weight, const float* scales, const float* bias, int outputs,
+                     int inputs, int8_t* packed) {
+  constexpr float NEVER_BEST = -1e30f;  // the bias of the columns that only fill the last panel
+  const StoredMatrix matrix = {weight, scales, inputs};
+#pragma omp parallel
+  {
+    std::vector<float> floats(inputs);
+    std::vector<int8_t> bytes(row_bytes(inputs));
+    int8_t* row = bytes.data();
+#pragma omp for
+    for (int64_t output = 0; output < round_up(outputs, PANEL); output++) {
+      int8_t* panel = packed + output / PANEL * panel_bytes(inputs);
+      PanelHeader& header = *(PanelHeader*)panel;
+      const int column = output % PANEL, width = inputs;
+      if (output >= outputs) {
+        header.bias[column] = NEVER_BEST;
+        continue;
+      }
+      matrix.read(output, 1, floats.data());
+      quantize_weights(floats.data(), width, row);
+      int sum = 0;
+      for (int i = 0; i < width; i++) sum += row[i];
+      for (int i = 0; i < width; i += 4)
+        std::memcpy(panel + sizeof header + i * PANEL + column * 4, row + i, 4);
+      header.start[column] = -INPUT_OFFSET * sum;
+      header.scale[column] = scale_of(row, width);
+      header.bias[column] = bias ? bias[output] : 0;
+    }
   }
 }
 

@@ -11,6 +11,7 @@ from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.kernels import usable_kernels
+from tests.families import FAMILIES
 from tests.support import BOS, EOS, PAD, UNK, random_sources, small_model
 
 BANNED, BEAM, STEPS = (PAD, UNK, BOS, 9), 4, 7
@@ -51,11 +52,15 @@ BACKENDS = [
             "positions": "learned",
             "biases": "all",
         },
+        *({"d_model": 64, "heads": 4} | family for family in FAMILIES.values()),
     ],
-    ids=["paper", "odd"],
+    ids=["paper", "odd", *FAMILIES],
 )
 def test_cached_steps_equal_the_full_pass_under_random_reorders(make_backend, tolerance, settings):
     model, random = small_model(**settings), np.random.default_rng(0)
+    for name, parameter in model.named_parameters():
+        if ".relative." in name:  # large enough to show above int8's rounding
+            parameter.data *= 12
     backend = make_backend(copy.deepcopy(model))
     with torch.inference_mode():
         for lengths in ([3, 6, 1, 5, 2, 4], [2, 5, 5]):  # the second meets the first one's buffers
@@ -76,7 +81,7 @@ def check_step(model, sources, history, found, tolerance):
     for source, prefixes, log_probs, pieces in zip(sources, history, *found, strict=True):
         hidden = model(torch.tensor([source] * BEAM), torch.from_numpy(prefixes))[:, -1]
         logits = torch.nn.functional.linear(
-            hidden, model.embedding.weight, model.embedding.output_bias
+            hidden, model.embedding.output, model.embedding.output_bias
         )
         expected = logits.log_softmax(-1).numpy()
         np.testing.assert_allclose(
@@ -87,3 +92,10 @@ def check_step(model, sources, history, found, tolerance):
         np.testing.assert_allclose(
             np.sort(log_probs[:, :-1]), np.sort(expected)[:, -BEAM:], atol=tolerance
         )
+
+
+@pytest.mark.parametrize("kernels", usable_kernels()[:1])
+@pytest.mark.parametrize("source", [[30, EOS], [-1, EOS], [5] * 1025])
+def test_the_kernels_are_never_given_a_row_that_a_table_lacks(kernels, source):
+    with pytest.raises(IndexError), torch.inference_mode():
+        Int8Backend(small_model(), kernels).start([source], BEAM, STEPS, BANNED)

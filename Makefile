@@ -3,23 +3,36 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 MINUTES ?= 10
+# TORCH_INDEX is the package index of another build of torch; docs/gpus.md lists them.
+TORCH_BUILD := $(if $(TORCH_INDEX),$(VENV)/torch-$(notdir $(TORCH_INDEX:/=)))
 PIPE_LINES = 1000000
 CORPUS = $(or $(DATA),runs/multi30k-corpus)
 
-.PHONY: help install demo test lint multi30k table3 bench bench-translation bench-training bench-data sanitize
+.PHONY: help install demo test gpu-check lint multi30k table3 bench bench-translation bench-training bench-data sanitize
 
 help:
 	@echo "make demo       train a small translator on generated text, offline"
 	@echo "make test       run the tests"
+	@echo "make gpu-check  try everything on this GPU, and print a table (DEVICE=cpu rehearses)"
 	@echo "make multi30k   train on Multi30k (DATA=folder skips the download; MINUTES=10)"
 	@echo "make table3     the paper's Table 3 on PREPARED=data (OPTIONS=--help lists more)"
 	@echo "make install    set up $(VENV), as every other target does when needed"
+	@echo "                (TORCH_INDEX=URL takes another build of torch: see docs/gpus.md)"
 	@echo "make lint       ruff, mypy and the import rules"
 	@echo "make bench      the benchmarks of docs/performance.md"
 	@echo "make sanitize   the kernels' tests under AddressSanitizer"
 
 install: $(INSTALLED)
 
+# Pip takes one build of a version for another, so it must be forced.
+$(VENV)/torch-%: constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --force-reinstall --index-url "$(TORCH_INDEX)" \
+		--constraint constraints.txt torch
+	rm -f $(VENV)/torch-*
+	touch $@
+
+$(INSTALLED): $(TORCH_BUILD)
 $(INSTALLED): setup.cfg setup.py constraints.txt $(wildcard nmt_cli/kernels/*.h nmt_cli/kernels/*/*.h)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
@@ -30,6 +43,9 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest
+
+gpu-check: install
+	$(BIN)/python -m scripts.gpu_check $(if $(DEVICE),--device $(DEVICE))
 
 lint: install
 	$(BIN)/ruff check .

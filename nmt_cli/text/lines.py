@@ -5,7 +5,8 @@ import sys
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -13,13 +14,11 @@ from typing import IO, Any, Literal
 from nmt_cli.errors import NmtError, describe
 from nmt_cli.storage import descriptor_of, new_file
 
-if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError
-
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-UNREADABLE = (OSError, EOFError, zlib.error, LZMAError, ZstdError)
+UNREADABLE: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, LZMAError)
+with suppress(ImportError):  # a machine without zstd still reads all other files
+    _zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    UNREADABLE += (_zstd.ZstdError,)
 MAX_LINE_CHARACTERS = 1_000_000
 STANDARD_STREAM = Path("-")
 # For the regex module: the scripts without spaces between words, and a character of any other word.

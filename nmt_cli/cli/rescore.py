@@ -43,7 +43,7 @@ def rescore(models: tuple[Path, ...], corpus: str, output: Path, **given: Any) -
     found = Corpus.find(corpus, loaded[0].languages, given["encoding"])
     [found] = with_columns([found], given["columns"])
     check_not_among(output, [*found.files, *model_files(models)])
-    translator = Translator(loaded, choose_device(hardware.device), hardware.precision)
+    translator = Translator(loaded, choose_device(hardware.device, reporter), hardware.precision)
     pairs, done = found.pairs(reporter), 0
     with new_text_file(output) as file:
         while window := list(islice(pairs, _WINDOW)):

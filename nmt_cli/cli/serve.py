@@ -46,6 +46,7 @@ def serve(
     from nmt_cli.translation.translator import Translator, load_models
 
     with listen(host, port) as socket:
+        device = choose_device(hardware.device, reporter)
         translators = {}
         for path in models:
             [model] = load_models([path], reporter)
@@ -53,7 +54,6 @@ def serve(
                 raise NmtError(
                     f"{path} is a second model for {model.languages}. Serve one of them."
                 )
-            device = choose_device(hardware.device)
             translators[model.languages] = Translator(
                 [model], device, hardware.precision, reporter=reporter
             )

@@ -130,7 +130,7 @@ def translate(models: tuple[Path, ...], source: Path, output: Path, **given: Any
         search_for(chosen, loaded[0].decode)
     except NmtError as error:
         raise click.UsageError(str(error)) from None
-    setup = Setup(folders, choose_device(hardware.device), hardware.precision)
+    setup = Setup(folders, choose_device(hardware.device, reporter), hardware.precision)
     translator = Translator(loaded, setup.device, setup.precision, given["cuda_graphs"], reporter)
 
     if source == STANDARD_STREAM and sys.stdin.isatty():

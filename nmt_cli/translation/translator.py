@@ -89,7 +89,7 @@ class Translator:
                 languages if isinstance(languages, str) else "-".join(languages)
             )
         models = load_models(list(map(Path, one_or_several(model))), reporter, languages)
-        return Translator(models, choose_device(device), precision, reporter=reporter)
+        return Translator(models, choose_device(device, reporter), precision, reporter=reporter)
 
     @property
     def directions(self) -> list[Languages]:

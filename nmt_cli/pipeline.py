@@ -22,7 +22,7 @@ from nmt_cli.scoring.texts import Text
 from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks
-from nmt_cli.training.final_model import choose_final_model
+from nmt_cli.training.final_model import Finalist, choose_final_model
 from nmt_cli.training.processes import count_processes, is_under_torchrun, train
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.translation.translator import Translator
@@ -78,8 +78,9 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         write_lines(output, lines)
         texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
         scores = score(*texts, dataset.languages.target, reporter=reporter)[0]
-        beam_size = final.model.decode.beam_size
-        PipelineResult(final.made_from, beam_size, final.valid_bleu, split, scores).write(folder)
+        beam_size, step = final.model.decode.beam_size, run.checkpoints()[-1].state.step
+        made_from = _made_from(final, earlier, folder)
+        PipelineResult(made_from, beam_size, final.valid_bleu, split, scores, step).write(folder)
         write_report([folder], folder / "report.html", reporter=reporter)
     return Result(folder / "model", split, output, scores)
 
@@ -97,6 +98,14 @@ def _create(
         )
         fresh_start(training, dataset, ranks, SILENT)
         del dataset  # Windows does not rename a folder while a file in it is mapped.
+
+
+def _made_from(final: Finalist, earlier: Model | None, folder: Path) -> str:
+    """A model that stays from an earlier call keeps the names of its checkpoints."""
+    has_stayed = earlier is not None and final.model.weights is earlier.weights
+    if has_stayed and (result := PipelineResult.read(folder)):
+        return result.made_from
+    return final.made_from
 
 
 def _earlier_model(folder: Path) -> Model | None:

@@ -26,6 +26,7 @@ class PipelineResult:
     valid_bleu: float
     split: str  # of `scores`: "test" or, without a test set, "valid"
     scores: Scores
+    step: int  # the run's last update then; a run that is extended leaves the result behind
     before: Baseline | None = None
 
     @staticmethod

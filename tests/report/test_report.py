@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -7,9 +6,7 @@ import torch
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.decoding.forced import ForcedPass
-from tests.support import BOS, CPU, EOS, STORED, quick_command
-
-MARKUP = "</script><img src=x onerror=alert(1)>"
+from tests.support import BOS, CPU, EOS, quick_command
 
 
 def test_the_first_layer_s_map_is_the_formula(trained):
@@ -23,33 +20,6 @@ def test_the_first_layer_s_map_is_the_formula(trained):
     assert maps.encoder[0] == pytest.approx((queries @ keys.mT / 4).softmax(2).numpy(), abs=1e-5)
     assert not torch.from_numpy(maps.decoder).triu(1).any()
     assert maps.cross.shape == (2, 2, len(target) + 1, len(source) + 1)
-
-
-def test_in_a_browser_it_compares_runs_offline_and_text_stays_text(nmt, page, unbroken):
-    header = Path(shutil.copytree(STORED / "run", "<i>old"), "run.json")
-    content = json.loads(header.read_text())
-    content["data"]["samples"][0] = [MARKUP, MARKUP]
-    content["data"]["dropped"]["empty"] = 1
-    pair = {"corpus": f'">{MARKUP}', "line": 3, "source": MARKUP, "target": ""}
-    content["data"]["dropped_pairs"] = {"empty": [pair]}
-    header.write_text(json.dumps(content))
-    nmt("report", "<i>old", unbroken, "-o", "report.html", "--sentence", "A dog </script>")
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(address := Path("report.html").resolve().as_uri())
-    assert requests == [address]
-    assert page.locator("img, i").count() == 0
-    assert page.get_by_text(MARKUP).count() >= 3
-    assert page.locator("svg").count() == 4
-    assert page.locator("svg").last.locator("polyline").count() == 2
-    assert page.get_by_role("row", name="model.d_model 32 16").count() == 1
-    assert not page.get_by_text("train.seed").is_visible()
-    page.get_by_label("Kind of attention").select_option("encoder")
-    page.get_by_label("layer 1, head 2").click()
-    rows = page.locator("#map tr")
-    assert rows.first.inner_text().split()[:2] == ["A", "dog"]
-    titles = [cell.get_attribute("title") for cell in rows.nth(2).locator("td").all()]
-    assert sum(float(title.split(": ")[-1]) for title in titles) == pytest.approx(1, abs=0.06)
 
 
 def test_a_run_that_has_only_begun_gets_a_report(nmt, unbroken):

@@ -11,7 +11,7 @@ from nmt_cli.devices import AMPERE
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend
-from nmt_cli.training.loss import OutputLayer
+from nmt_cli.training.loss import Objective, OutputLayer
 from nmt_cli.training.passes import Packed, TorchPass
 
 # Flash attention has kernels for these widths of a head, and no others.
@@ -26,6 +26,16 @@ class CompiledPass(TorchPass):
         for layer in [*model.encoder, *model.decoder]:
             layer.compile(dynamic=True)
         self.differentiate = torch.compile(OutputLayer.differentiate, dynamic=True)
+
+    def __call__(
+        self, source: np.ndarray, target: np.ndarray, objective: Objective, word_dropout: float = 0
+    ) -> Tensor:
+        from torch.fx.experimental import _config
+
+        # Torch would take sizes that happen to be equal in the first batch to be equal for good,
+        # and compile anew at the second. They are equal in `try_largest_batch`.
+        with _config.patch(use_duck_shape=False):  # type: ignore[attr-defined]
+            return super().__call__(source, target, objective, word_dropout)
 
     def should_pack(self, target: np.ndarray) -> bool:
         return True

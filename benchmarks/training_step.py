@@ -4,72 +4,74 @@ Meant for a GPU. The text is random, with the lengths of news.
 """
 
 import argparse
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
 from benchmarks.common import interleaved
+from benchmarks.plain_transformer import PlainTransformer
 from benchmarks.ranks import news_lengths
 from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.config import Recipe
 from nmt_cli.data.batching import Place, UpdateShape, updates
 from nmt_cli.data.dataset import EncodedPairs
-from nmt_cli.devices import DTYPES, choose_device, fastest_float
+from nmt_cli.devices import choose_device, fastest_float
 from nmt_cli.model import Transformer
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.recipe_files import parse_overrides, read_recipe
 from nmt_cli.training.updater import Updater
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 
-PIECES, RATE = 37_000, 1e-4
+PLAIN, OURS, COMPILED = "nn.Transformer", "nmt", "nmt --compile"
+_RATE, _ROUNDS = 1e-4, 3
 
 
-class Plain(nn.Module):
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
-        super().__init__()
-        config = recipe.model
-        self.embedding = nn.Embedding(PIECES, config.d_model)
-        self.positions = nn.Embedding(1024, config.d_model)
-        depths = config.encoder_layers, config.decoder_layers
-        self.stacks = nn.Transformer(
-            config.d_model, config.heads, *depths, config.d_ff, config.dropout, batch_first=True
-        )
-        for layer in [*self.stacks.encoder.layers, *self.stacks.decoder.layers]:
-            layer.dropout = nn.Identity()  # the paper has none inside the feed-forward layer
-        for module in self.stacks.modules():
-            if isinstance(module, nn.MultiheadAttention):
-                module.dropout = 0.0  # nor on the attention weights
-        self.device = device
-        self.optimizer = torch.optim.Adam(self.to(device).parameters(), RATE, fused=True)
+@dataclass(frozen=True)
+class Workload:
+    updates: int  # in a round
+    pieces: int = 37_000
+    pairs: int = 100_000
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        fed = target.roll(1, 1).index_fill(1, target.new_zeros(1), OWN_SPECIAL_IDS.start)
-        x, y = (self.embedding(s) + self.positions.weight[: s.shape[1]] for s in (source, fed))
-        hidden = self.stacks(
-            x,
-            y,
-            tgt_mask=self.stacks.generate_square_subsequent_mask(y.shape[1], self.device),
-            src_key_padding_mask=source == OWN_SPECIAL_IDS.pad,
-            memory_key_padding_mask=source == OWN_SPECIAL_IDS.pad,
-            tgt_is_causal=True,
-        )
-        logits = (hidden @ self.embedding.weight.T).flatten(0, 1)
-        return nn.functional.cross_entropy(
-            logits, target.flatten(), ignore_index=OWN_SPECIAL_IDS.pad, label_smoothing=0.1
-        )
 
-    def update(self, pairs: EncodedPairs, batches: list[np.ndarray], rate: float) -> None:
-        dtype = DTYPES[fastest_float(self.device)]
-        self.optimizer.zero_grad()
-        for batch in batches:
-            sides = (torch.from_numpy(side).to(self.device).long() for side in pairs.padded(batch))
-            with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
-                loss = self(*sides)
-            loss.backward()
-        self.optimizer.step()
+def measure(
+    names: list[str], recipe: Recipe, device: torch.device, workload: Workload
+) -> dict[str, float]:
+    """The target tokens a second of each named contender."""
+    pairs, config = _random_pairs(workload), recipe.train
+    shape = UpdateShape.fit(pairs.lengths, config.tokens_per_update, config.max_tokens)
+    stream = updates(pairs.lengths, lambda _: np.arange(len(pairs)), shape, 1, Place())
+    plan = [batches for batches, _ in islice(stream, workload.updates)]
+
+    def make_updater(name: str) -> Updater | PlainTransformer:
+        if name == PLAIN:
+            return PlainTransformer(recipe.model, workload.pieces, device)
+        model = Transformer(recipe.model, workload.pieces).initialize()
+        state, precision = TrainingState(recipe, "", "", shape), fastest_float(device)
+        return Updater(model, state, precision, Ranks(device), compiled=name == COMPILED)
+
+    def run(updater: Updater | PlainTransformer) -> None:
+        for batches in plan:
+            updater.update(pairs, batches, _RATE)
+        torch.get_device_module(device).synchronize()
+
+    contenders = {name: partial(run, make_updater(name)) for name in names}
+    interleaved(contenders, 1)  # to compile and to warm up
+    tokens = sum(int(pairs.lengths[batch, 1].sum()) for batches in plan for batch in batches)
+    return {name: tokens / seconds for name, seconds in interleaved(contenders, _ROUNDS).items()}
+
+
+def _random_pairs(workload: Workload) -> EncodedPairs:
+    random = np.random.default_rng(0)
+
+    def sentence(length: int) -> list[int]:
+        return random.integers(OWN_SPECIAL_IDS.end + 1, workload.pieces, length).tolist()
+
+    lengths = news_lengths(workload.pairs)
+    pairs = [(sentence(source), sentence(target)) for source, target in lengths]
+    return EncodedPairs.of(pairs, workload.pieces)
 
 
 def main() -> None:
@@ -81,35 +83,10 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="time that path too")
     given = parser.parse_args()
     recipe = Recipe.from_settings(read_recipe(given.recipe) | parse_overrides(given.set))
-    device, config, random = choose_device(given.device), recipe.train, np.random.default_rng(0)
-    pairs = EncodedPairs.of(
-        [
-            [random.integers(OWN_SPECIAL_IDS.end + 1, PIECES, n).tolist() for n in p]
-            for p in news_lengths(100_000)
-        ],
-        PIECES,
-    )
-    shape = UpdateShape.fit(pairs.lengths, config.tokens_per_update, config.max_tokens)
-    stream = updates(pairs.lengths, lambda _: np.arange(len(pairs)), shape, 1, Place())
-    plan = [batches for batches, _ in islice(stream, given.updates)]
-
-    def ours(compiled: bool) -> Updater:
-        model = Transformer(recipe.model, PIECES).initialize()
-        state = TrainingState(recipe, "", "", shape)
-        return Updater(model, state, fastest_float(device), Ranks(device), compiled=compiled)
-
-    def run(updater: Updater | Plain) -> None:
-        for batches in plan:
-            updater.update(pairs, batches, RATE)
-        torch.get_device_module(device).synchronize()
-
-    learners = {"nn.Transformer": Plain(recipe, device), "nmt": ours(False)}
-    learners |= {"nmt --compile": ours(True)} if given.compile else {}
-    contenders = {name: partial(run, updater) for name, updater in learners.items()}
-    interleaved(contenders, 1)  # to compile and to warm up
-    tokens = sum(int(pairs.lengths[batch, 1].sum()) for batches in plan for batch in batches)
-    for name, seconds in interleaved(contenders, 3).items():
-        print(f"{name:16} {tokens / seconds:9,.0f} target tokens/s")
+    names = [PLAIN, OURS, COMPILED] if given.compile else [PLAIN, OURS]
+    speeds = measure(names, recipe, choose_device(given.device), Workload(given.updates))
+    for name, speed in speeds.items():
+        print(f"{name:16} {speed:9,.0f} target tokens/s")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from nmt_cli.data.formats.cells import Row
 from nmt_cli.data.formats.reading import Columns, Reading, SentencePair
 from nmt_cli.data.identification import is_plainly
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import SOURCE, TARGET, Fit, Languages, best_sides, fit
+from nmt_cli.text.labels import SOURCE, TARGET, Fit, best_sides, fit
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import normalize
 
 _LETTER = re.compile(r"[^\W\d_]")

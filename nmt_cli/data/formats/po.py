@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from nmt_cli.data.formats.reading import Reading, SentencePair
 from nmt_cli.documents.po import Entry, catalogue_language, is_credit, open_catalogue, plural_form
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import SOURCE, TARGET, fit, standard_code
+from nmt_cli.text.labels import SOURCE, TARGET, fit
+from nmt_cli.text.languages import standard_code
 
 # Two would choose the dual in Arabic and Slovene, which often leaves the number out.
 _SEVERAL = 3

@@ -16,7 +16,8 @@ from nmt_cli.data.formats.columns import (
 )
 from nmt_cli.data.formats.reading import Columns, Reading, SentencePair
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import Languages, best_sides, own_name
+from nmt_cli.text.labels import SOURCE, TARGET, best_sides, fit
+from nmt_cli.text.languages import Languages, own_name
 from nmt_cli.text.lines import is_blank
 
 HEAD_ROWS = 200  # that a table's layout is judged by
@@ -95,8 +96,14 @@ def _layout(head: list[Row], width: int, reading: Reading) -> tuple[Row | None, 
 
 def _is_header_of_one_side(rows: list[Row], languages: Languages) -> bool:
     """Whether the first row is like en, fr when en-de is wanted, and the second is not."""
-    counts = [sum(names_language(cell, languages) for cell in row.cells) for row in rows[:2]]
+    counts = [sum(_is_title(cell, languages) for cell in row.cells) for row in rows[:2]]
     return counts in ([1], [1, 0])
+
+
+def _is_title(cell: str, languages: Languages) -> bool:
+    """A role alone, such as "input", may be a term in a glossary, but target_text is not."""
+    names_side = fit(cell, languages, SOURCE) or fit(cell, languages, TARGET)
+    return names_language(cell, languages) or bool(names_side and "_" in cell)
 
 
 def _report_surplus(row: Row, width: int, delimiter: str, reading: Reading) -> None:

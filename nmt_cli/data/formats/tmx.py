@@ -6,7 +6,7 @@ from nmt_cli.data.formats.inline import inline_text
 from nmt_cli.data.formats.reading import Reading, SentencePair
 from nmt_cli.documents.xml import XML_LANG, Element, local_name, stream_elements
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import best_sides
+from nmt_cli.text.labels import best_sides
 
 _MAX_LANGUAGES_SHOWN = 20
 _REJECTED = ("deprecated", "superseded", "notrecommended", "forbidden", "obsolete")

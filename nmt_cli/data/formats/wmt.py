@@ -9,7 +9,8 @@ from nmt_cli.data.formats.reading import Reading, SentencePair
 from nmt_cli.documents.opening import format_suffix, open_bytes
 from nmt_cli.documents.xml import Element, stream_elements
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import best_sides, standard_code
+from nmt_cli.text.labels import best_sides
+from nmt_cli.text.languages import standard_code
 from nmt_cli.text.lines import is_blank, one_line, read_lines
 
 _SGM_SUFFIXES = (".sgm", ".sgml")

@@ -7,7 +7,7 @@ from nmt_cli.data.formats.reading import Reading, SentencePair
 from nmt_cli.documents.xliff import XliffUnit, xliff_units
 from nmt_cli.documents.xml import XML_LANG, Element, parse_xml
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import best_sides
+from nmt_cli.text.labels import best_sides
 from nmt_cli.text.lines import is_blank
 
 # In these states, tools fill the target with a copy of the source.

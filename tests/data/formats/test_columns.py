@@ -47,9 +47,10 @@ def test_a_table_that_leaves_no_doubt_is_read(tmp_path, name):
         ("a.csv", table([("de-AT", "en", "de-CH"), *WITH_WORDS]), r"3 \(de-CH\)", "en,de-CH"),
         ("a.csv", table([("key", "English", "ours"), *WITH_KEYS]), r"3 \(ours\)", "2,3"),
         ("a.txt", table([("x", "y"), *SWAPPED]), None, "y,x"),
+        ("a.csv", table([("ours", "target_text"), *PAIRS]), r"1 \(ours\)", "1,2"),
         ("a.json", json.dumps([{"b": de, "a": en} for en, de in PAIRS]), r"1 \(b\)", "a,b"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_table_in_doubt_is_refused_until_its_columns_are_given(
     tmp_path, name, content, shown, columns

@@ -50,7 +50,7 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         _create(data, training, device, reporter)
     PIPELINE_FORMAT.read(folder)
     with claim(folder):
-        if (folder / "model").exists() and not RUN_FORMAT.is_in(folder / "run"):
+        if MODEL_FORMAT.is_in(folder / "model") and not RUN_FORMAT.is_in(folder / "run"):
             raise NmtError(
                 f"{folder / 'run'} is gone, so a new training would replace {folder / 'model'}.\n"
                 "Choose another output folder, or start anew with --force."

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.config import Recipe, Settings
 from nmt_cli.errors import DamagedError, NmtError
@@ -64,7 +65,7 @@ def pipeline_state(folder: Path, run: Run) -> RunState:
     if is_claimed(folder):
         return "running"
     state = run_state(run)
-    if state in ("finished", "stopped early") and not (folder / "model").exists():
+    if state in ("finished", "stopped early") and not MODEL_FORMAT.is_in(folder / "model"):
         return "stopped"
     return state
 

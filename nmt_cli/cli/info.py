@@ -31,6 +31,7 @@ def info(path: Path, as_json: bool) -> None:
 
 
 def _about_run(path: Path) -> dict[str, Any] | None:
+    from nmt_cli.checkpoint.record import MODEL_FORMAT
     from nmt_cli.checkpoint.run_folder import Run
     from nmt_cli.checkpoint.run_status import current_recipe, pipeline_state, run_facts
 
@@ -38,7 +39,7 @@ def _about_run(path: Path) -> dict[str, Any] | None:
     if run is None:
         return None
     checkpoints = run.checkpoints()
-    facts = _about_model(path) if checkpoints or (path / "model").exists() else {}
+    facts = _about_model(path) if checkpoints or MODEL_FORMAT.is_in(path / "model") else {}
     facts |= {"kind": "run", **run_facts(run), "checkpoints": _validations(checkpoints)}
     if run.folder != path:
         facts["state"] = pipeline_state(path, run)

@@ -12,6 +12,7 @@ from nmt_cli.storage.locks import CLAIM_FILE, check_unclaimed, claim
 from nmt_cli.storage.ownership import (
     EXCHANGE_FORMAT,
     HEADERS,
+    emptied_parts,
     is_half_exchanged,
     own_paths,
     paths_written_later,
@@ -139,6 +140,8 @@ def _exchange(folder: Path, draft: Path) -> None:
             (folder / name).mkdir(exist_ok=True)
         else:
             (draft / name).rename(folder / name)
+    for part in emptied_parts(folder):
+        _note_exchange(part, [])  # so that the step which fills it later knows it for ours
     (folder / EXCHANGE_FORMAT.header).unlink()
     flush(folder)
 

@@ -25,6 +25,7 @@ HEADERS = {
     EXCHANGE_FORMAT.header: EXCHANGE_FORMAT.name,
 }
 
+_PIPELINE_PARTS = ("data", "run", "model")
 _CHECKPOINT = r"checkpoints/(step-\d+|damaged-step-\d+(-\d+)?)"
 # Patterns for what a folder gains after its header is written. One that names a folder stands for
 # the files of ours in that folder.
@@ -38,7 +39,7 @@ _WRITTEN_LATER = {
         _CHECKPOINT + r"/(config|training)\.json",
         _CHECKPOINT + r"/((model|optimizer)\.safetensors|sentencepiece\.model)",
     ],
-    "pipeline.json": ["data", "run", "model", r"report\.html", r"result\.json"],
+    "pipeline.json": [*_PIPELINE_PARTS, r"report\.html", r"result\.json"],
 }
 _HEADER_LIMIT = 10_000_000  # bytes; a user's data.json may be a corpus of any size
 
@@ -76,8 +77,16 @@ def paths_written_later(folder: Path, draft: Path) -> list[Path]:
     return [path for pattern in patterns for path in _matches(folder, pattern)]
 
 
+def emptied_parts(folder: Path) -> list[Path]:
+    """The inner folders of `nmt run` that are there only because they hold a user's files."""
+    if "pipeline.json" not in _headers(folder):
+        return []
+    parts = [folder / name for name in _PIPELINE_PARTS]
+    return [part for part in parts if part.is_dir() and not _headers(part)]
+
+
 def is_half_exchanged(folder: Path) -> bool:
-    """Whether a kill left it with neither its old header nor its new one."""
+    """Whether its old header is gone and its new one is yet to come, as after a kill."""
     return list(_headers(folder)) == [EXCHANGE_FORMAT.header]
 
 

@@ -17,6 +17,12 @@ MODEL, PIPELINE = Format("nmt model", 1, "config.json"), Format("nmt pipeline", 
 USERS_NAMES = ["notes", ".lock", ".lock.x", ".partial.x", ".removed.x", "deep/er/config.json"]
 
 
+@pytest.fixture(autouse=True)
+def no_flushing(monkeypatch):
+    """Only a power cut needs it, and it is slow."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
 def contents(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
@@ -184,6 +190,19 @@ def test_training_keeps_a_users_files_through_force_and_pruning(nmt, data, unbro
     assert copy.items() <= contents("run/checkpoints/step-0000005-copy").items()
 
 
+def test_a_forced_run_starts_anew_among_a_users_files(nmt):
+    write_pipeline(Path("p"))
+    for part in ("data", "run"):
+        shutil.copytree(STORED / part, Path("p", part))
+    theirs = plant(Path("p"))
+    corpus = ["-l", "en-de", "--train", STORED / "data/valid"]
+    small = ["--recipe=tiny", "--set=model.d_model=16", "--set=decode.beam_size=1", "--steps=1"]
+    nmt("run", *corpus, *small, "--device=cpu", "--threads=1", "-o", "p", "--force")
+    assert theirs.items() <= contents("p").items()
+    assert [each.state.step for each in Run(Path("p/run")).checkpoints()] == [1]
+    assert not list(Path("p").rglob("*by-nmt*"))
+
+
 def killed_at(moment, work):
     """Does the work in a child that dies before its nth change to a folder. True if it died."""
     if child := os.fork():
@@ -198,7 +217,6 @@ def killed_at(moment, work):
         )
 
     try:
-        os.fsync = lambda _: None  # only a power cut needs it, and it is slow
         for name in ("rename", "replace", "unlink", "rmdir", "mkdir"):
             setattr(os, name, mortal(getattr(os, name)))
         work()

@@ -31,8 +31,10 @@ def base_language(tag: str) -> str:
 
 def standard_code(tag: str) -> str:
     """The same for all codes of a language: de for de-AT, deu and ger."""
-    from babel.core import get_global
-
+    try:
+        from babel.core import get_global
+    except ImportError:  # A GPU machine may lack it, and must still train and translate.
+        return base_language(tag)
     return base_language(get_global("language_aliases").get(base_language(tag), tag))
 
 

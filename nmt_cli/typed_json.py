@@ -5,7 +5,6 @@ from dataclasses import MISSING, fields, is_dataclass
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-_ACCEPTED: dict[type, tuple[type, ...]] = {float: (float, int), list: (list, tuple)}
 _DESCRIPTIONS = {
     bool: "true or false",
     int: "a whole number",
@@ -34,9 +33,15 @@ def from_json(kind: Any, value: Any, name: str) -> Any:
         return _dataclass(kind, from_json(dict, value, name), name)
     if issubclass(kind, tuple):
         return _named_tuple(kind, from_json(list, value, name), name)
-    if type(value) not in _ACCEPTED.get(kind, (kind,)):
+    if not _is_of_type(value, kind):
         raise _mismatch(name, _DESCRIPTIONS[kind], value)
     return value
+
+
+def _is_of_type(value: Any, kind: type) -> bool:
+    if kind is list:  # `asdict` leaves tuples where JSON has lists
+        return isinstance(value, list | tuple)
+    return type(value) is kind or (kind is float and type(value) is int)
 
 
 def _dataclass(kind: Any, values: dict[str, Any], name: str) -> Any:

@@ -26,6 +26,7 @@ def export_marian(model: Model, folder: Path) -> None:
         "layer norm": config.norm_type == "layer" and config.embedding_norm == "none",
         "a plain feed-forward layer": config.feed_forward == "plain",
         "relu, gelu or swish": config.activation in ("relu", "gelu", "swish"),
+        "a vocabulary of nmt's or of Marian's": vocabulary.kind in ("joint", "marian"),
         "a tied output": config.output == "tied",
         "d_k = d_v = d_model / heads": config.d_k == config.d_v == config.d_model / config.heads,
     }
@@ -45,25 +46,19 @@ def export_marian(model: Model, folder: Path) -> None:
         "eos_token_id": vocabulary.special.end,
         "forced_eos_token_id": vocabulary.special.end,
     }
-    is_power = model.decode.length_penalty == "power"
+    search: dict[str, Any] = {"max_length": MAX_POSITIONS, "num_beams": model.decode.beam_size}
+    if model.decode.length_penalty == "power" and model.decode.beam_size > 1:
+        search["length_penalty"] = float(model.decode.alpha)
+    directions = model.record.directions
+    languages = directions.implied() or directions.example()
     files = {
         "vocab.json": {name: index for index, name in enumerate(vocabulary.names)},
         "config.json": _their_config(config, len(vocabulary)) | ids,
-        "generation_config.json": {
-            **ids,
-            "suppress_tokens": vocabulary.banned,
-            "max_length": MAX_POSITIONS,
-            "num_beams": model.decode.beam_size,
-            **(
-                {"length_penalty": float(model.decode.alpha)}
-                if is_power and model.decode.beam_size > 1
-                else {}
-            ),
-        },
+        "generation_config.json": ids | search | {"suppress_tokens": vocabulary.banned},
         "tokenizer_config.json": {
             "tokenizer_class": "MarianTokenizer",
-            "source_lang": model.languages.source,
-            "target_lang": model.languages.target,
+            "source_lang": languages.source,
+            "target_lang": languages.target,
             "model_max_length": MAX_POSITIONS,
         },
     }
@@ -79,8 +74,10 @@ def _their_config(config: ModelConfig, vocab_size: int) -> dict[str, Any]:
         "d_model": config.d_model,
         "encoder_layers": config.encoder_layers,
         "decoder_layers": config.decoder_layers,
-        **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads"), config.heads),
-        **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim"), config.d_ff),
+        "encoder_attention_heads": config.heads,
+        "decoder_attention_heads": config.heads,
+        "encoder_ffn_dim": config.d_ff,
+        "decoder_ffn_dim": config.d_ff,
         "activation_function": config.activation,
         "dropout": float(config.dropout),
         "max_position_embeddings": MAX_POSITIONS,

@@ -23,7 +23,8 @@ _TAG_AND_END = 2
 def convert(published: PublishedModel, _: Languages | None, reporter: Reporter) -> Conversion:
     # The first mBART, of 25 languages, has the same architecture but puts its tags elsewhere.
     stated = published.config | published.json("tokenizer_config.json")
-    published.require({"mBART-50's tokenizer": "MBart50" in str(stated.get("tokenizer_class"))})
+    is_first_mbart = str(stated.get("tokenizer_class")).startswith("MBartTokenizer")
+    published.require({"mBART-50's tokenizer": not is_first_mbart})
     config = bart_layout.read_config(
         published, norm="pre", positions="per_stack", embedding_norm="layer"
     )

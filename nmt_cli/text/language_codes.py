@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-# The Unicode data keeps these apart, although a model has only one of each pair.
-_SYNONYMS = {"no": "nb", "iw": "he"}
+# The Unicode data keeps Norwegian apart from Bokmål, which is what people mean by it.
+_SYNONYMS = {"no": "nb"}
 # The codes of ISO 639-5 and ISO 639-2 by which OPUS-MT names several languages at once.
 _GROUPS = (
     "aav afa alv art bat ber bnt cau ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine "
@@ -31,7 +31,7 @@ def closest_code(wanted: str, codes: Collection[str]) -> str | None:
         fitting = [code for code in fitting if _likely(code).script == stated.script]
 
     def closeness(code: str) -> tuple[bool, ...]:
-        tag, is_spelled_alike = _likely(code), _subtags(code)[0] == _subtags(wanted)[0]
+        tag, is_spelled_alike = _likely(code), code.startswith(_subtags(wanted)[0])
         return tag.script == likely.script, tag.region == likely.region, is_spelled_alike
 
     return max(fitting, key=closeness, default=None)

@@ -14,9 +14,10 @@ from safetensors.torch import load_file, save_file
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.config import DecodeConfig
 from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.storage import digest
 from nmt_cli.text.lines import write_lines
 from nmt_cli.translation.translator import Translator
-from tests.support import BOS, CPU, EOS, best_pieces, saved_random_model
+from tests.support import BOS, CPU, EOS, PAD, STORED, best_pieces, saved_random_model
 
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
@@ -28,7 +29,7 @@ LENGTH = 10
 
 def save_marian(folder, **settings):
     """Laid out as OPUS-MT's are: the end is piece 0, and padding is last, zero, and the start."""
-    pieces = dict.fromkeys(["</s>", "<unk>", ">>deu<<"])
+    pieces = dict.fromkeys(["</s>", "<unk>", ">>deu<<", ">>fra<<"])
     for name, text in (("source", ENGLISH), ("target", GERMAN)):
         with (folder / f"{name}.spm").open("wb") as file:
             sentencepiece.SentencePieceTrainer.train(
@@ -156,14 +157,58 @@ def test_pickled_weights_are_read_and_pickled_code_is_not_run(nmt, marian):
     assert Path("a/model.safetensors").read_bytes() == Path("b/model.safetensors").read_bytes()
 
 
-def test_a_multilingual_model_is_fed_its_tag_and_misses_it(nmt, marian):
-    nmt("import", marian, "-o", "model")
-    translator, lines = Translator.load("model", precision="fp32"), [LINES[5], ENGLISH[5]]
-    tagged, bare = translator.translate_in_detail(lines, max_length=1)
-    [raw] = translator.translate_in_detail(lines[:1], max_length=1, raw=True)
-    assert tagged.score == pytest.approx(raw.score, abs=1e-4)
-    assert tagged.score != pytest.approx(bare.score, abs=1e-4)
-    assert [">>deu<<" in each.warning for each in (tagged, bare)] == [False, True]
+def test_a_multi_target_model_gets_its_tag_from_the_line_or_from_the_direction(nmt, marian):
+    def translate(line, languages=None, **options):
+        translator = Translator.load("model", languages=languages, precision="fp32")
+        return translator.translate_in_detail([line], max_length=1, **options)[0]
+
+    nmt("import", marian, "-l", "ROMANCE-mul", "-o", "model")
+    two = " ".join(ENGLISH[:2])
+    german, french = (
+        sum(translate(f"{tag} {line}", raw=True).score for line in ENGLISH[:2])
+        for tag in (">>deu<<", ">>fra<<")
+    )
+    assert german != pytest.approx(french, abs=1e-3)
+    assert translate(f">>deu<< {two}").score == pytest.approx(german, abs=1e-4)
+    assert translate(two, "it-de").score == pytest.approx(german, abs=1e-4)
+    assert translate(f">>fra<< {two}", "it-de").score == pytest.approx(french, abs=1e-4)
+    assert ">>deu<<" in translate(two).warning
+    assert ">>deu<<" not in translate(two, "it-de").warning
+
+
+@torch.no_grad()
+def test_the_pad_piece_takes_no_probability(nmt, marian):
+    theirs = transformers.MarianMTModel.from_pretrained(marian).eval()
+    theirs.final_logits_bias[0, -1] = 8  # so that it would take nearly all
+    shutil.copytree(marian, "theirs")
+    theirs.save_pretrained("theirs")
+    tokenizer = transformers.MarianTokenizer.from_pretrained(marian)
+    pair = tokenizer(f">>deu<< {ENGLISH[0]}", text_target=GERMAN[0], return_tensors="pt")
+    log_probs = theirs(**pair).logits[..., :-1].log_softmax(-1)
+    expected = log_probs.gather(2, pair.labels[..., None]).sum().item()
+
+    nmt("import", "theirs", "-o", "model")
+    as_version_1(Path("model"), pad_bias=8)
+    for model in ("model",):
+        [found] = Translator.load(model, precision="fp32").rescore(ENGLISH[:1], GERMAN[:1])
+        assert found.log_prob == pytest.approx(expected, abs=1e-3)
+    assert Translator.load("old").directions == [("en", "de"), ("en", "fr")]
+
+
+def as_version_1(folder, pad_bias):
+    """The folder as the first release would have imported it."""
+    old = Path(shutil.copytree(folder, "old"))
+    weights = load_file(folder / "model.safetensors")
+    weights["embedding.output_bias"][PAD] = pad_bias
+    save_file(weights, old / "model.safetensors")
+    new, header = (
+        json.loads((each / "config.json").read_text()) for each in (old, STORED / "model")
+    )
+    header["model"] = {key: new["model"][key] for key in header["model"]}
+    header["vocabulary_sha256"] = new["vocabulary_sha256"]
+    header["weights_sha256"] = digest(old / "model.safetensors")
+    (old / "config.json").write_text(json.dumps(header))
+    return old
 
 
 def test_a_stale_output_layer_and_three_letter_codes(nmt, marian):

@@ -58,8 +58,8 @@ class Corpus:
         head = list(islice(pairs, _SAMPLE_PAIRS))
         sample = [pair for pair in head if not is_blank(pair.source) and not is_blank(pair.target)]
         if sample:
-            reporter.note(f"{self.name} begins:\n{self._shown(sample[0])}")
             self._check_order(sample, reporter)
+            reporter.note(f"{self.name} begins:\n{self._shown(sample[0])}")
             if sign := signs_of_tokenisation(sample):
                 reporter.warn(f"{self.name}: {sign}")
         yield from head

@@ -1,11 +1,10 @@
-"""A model on disk: its record in config.json, model.safetensors, and its vocabulary's files."""
+"""A model on disk: its record in config.json, its weights, and its vocabulary's files."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
@@ -18,17 +17,16 @@ from nmt_cli.checkpoint.record import (
     read_vocabulary,
     write_record,
 )
+from nmt_cli.checkpoint.tensor_file import Blocks
+from nmt_cli.checkpoint.weights import INT8_FILE, WEIGHTS_FILE, read_weights, write_weights
 from nmt_cli.config import DecodeConfig, ModelConfig
-from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model import Transformer
-from nmt_cli.storage import check_digests, digest, reading
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import Direction
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.loader import VOCABULARY_FILES
 
-WEIGHTS_FILE = "model.safetensors"
-MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, *VOCABULARY_FILES)
+MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, INT8_FILE, *VOCABULARY_FILES)
 
 
 @dataclass(frozen=True)
@@ -37,25 +35,17 @@ class Model:
 
     record: ModelRecord
     vocabulary: Vocabulary
-    weights: dict[str, Tensor]
+    weights: Mapping[str, Tensor]
 
     @staticmethod
     def load(folder: Path) -> "Model":
         record, digests = read_record(folder)
         vocabulary = read_vocabulary(folder, record, digests)
-        check_digests(folder, {WEIGHTS_FILE: digests.weights_sha256})
-        weights = read_tensors(folder / WEIGHTS_FILE)
-        with torch.device("meta"):
-            expected = Transformer(record.model, len(vocabulary)).state_dict()
-        if _layout(weights) != _layout(expected):
-            raise DamagedError(f"The weights in {folder} do not fit its {MODEL_FORMAT.header}.")
+        weights = read_weights(folder, _layout(record, vocabulary), digests)
         return Model(record, vocabulary, weights)
 
     def save(self, folder: Path) -> None:
-        write_tensors(folder / WEIGHTS_FILE, self.weights)
-        self.vocabulary.save(folder)
-        digests = Digests(self.vocabulary.digest, digest(folder / WEIGHTS_FILE))
-        write_record(folder, self.record, digests)
+        save_in_blocks(folder, self.record, self.vocabulary, self.weights.items())
 
     def transformer(self) -> Transformer:
         return Transformer.from_weights(self.config, self.weights, self.vocabulary.special)
@@ -92,29 +82,14 @@ class Model:
 
 
 def save_in_blocks(
-    folder: Path, record: ModelRecord, vocabulary: Vocabulary, blocks: Iterable[tuple[str, Tensor]]
+    folder: Path, record: ModelRecord, vocabulary: Vocabulary, blocks: Blocks
 ) -> None:
-    """A name that comes several times brings its tensor's next rows each time."""
-    rows: dict[str, list[Tensor]] = {}
-    for name, block in blocks:
-        rows.setdefault(name, []).append(block)
-    Model(record, vocabulary, {name: torch.cat(each) for name, each in rows.items()}).save(folder)
+    """Writes a model whose weights need never be in memory all at once."""
+    checksums = write_weights(folder, _layout(record, vocabulary), blocks)
+    vocabulary.save(folder)
+    write_record(folder, record, Digests(vocabulary.digest, *checksums))
 
 
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    with reading(path, safetensors.SafetensorError):
-        return safetensors.torch.load_file(path)
-
-
-def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
-    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    if not all(tensor.isfinite().all() for tensor in on_cpu.values()):
-        raise NmtError(
-            "The weights are no longer finite, so they were not saved.\n"
-            "Run again with a lower train.learning_rate; earlier checkpoints are intact."
-        )
-    path.write_bytes(safetensors.torch.save(on_cpu))
-
-
-def _layout(weights: dict[str, Tensor]) -> dict[str, tuple[torch.Size, torch.dtype]]:
-    return {name: (tensor.shape, tensor.dtype) for name, tensor in weights.items()}
+def _layout(record: ModelRecord, vocabulary: Vocabulary) -> dict[str, Tensor]:
+    with torch.device("meta"):
+        return Transformer(record.model, len(vocabulary)).state_dict()

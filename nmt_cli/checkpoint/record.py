@@ -43,6 +43,7 @@ class ModelRecord:
 class Digests:
     vocabulary_sha256: str
     weights_sha256: str
+    int8_sha256: str | None = None  # only a large model has an int8 copy
 
 
 def _upgrade(header: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -65,6 +66,7 @@ def read_record(folder: Path) -> tuple[ModelRecord, Digests]:
     header = MODEL_FORMAT.read(folder)
     with reading(folder / MODEL_FORMAT.header, NmtError):
         digests = {key: header.pop(key) for key in ("vocabulary_sha256", "weights_sha256")}
+        digests["int8_sha256"] = header.pop("int8_sha256", None)
         return from_json(ModelRecord, header, ""), from_json(Digests, digests, "")
 
 

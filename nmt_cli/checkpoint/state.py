@@ -5,7 +5,8 @@ from pathlib import Path
 
 from torch import Tensor
 
-from nmt_cli.checkpoint.model_folder import Model, read_tensors, write_tensors
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.tensor_file import read_tensors, write_tensors
 from nmt_cli.config import DecodeConfig, Recipe, Settings
 from nmt_cli.data.batching import Place, UpdateShape
 from nmt_cli.errors import NmtError

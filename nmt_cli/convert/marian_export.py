@@ -1,6 +1,7 @@
 """From our model to a Marian one."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,7 @@ def _their_config(config: ModelConfig, vocab_size: int) -> dict[str, Any]:
     }
 
 
-def _their_weights(ours: dict[str, Tensor], config: ModelConfig) -> dict[str, Tensor]:
+def _their_weights(ours: Mapping[str, Tensor], config: ModelConfig) -> dict[str, Tensor]:
     order, table = evens_then_odds(config.d_model), ours["embedding.weight"]
     bias = ours.get("embedding.output_bias", torch.zeros(len(table)))
     theirs = {TABLES[0]: table[:, order], OUTPUT_BIAS: bias[None]}

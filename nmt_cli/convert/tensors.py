@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from nmt_cli.checkpoint.model_folder import read_tensors
+from nmt_cli.checkpoint.tensor_file import read_tensors
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.storage import reading
 from nmt_cli.typed_json import from_json

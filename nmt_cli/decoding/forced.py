@@ -13,8 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.backends.ensemble import log_mean
-from nmt_cli.decoding.backends.plain import output_log_probs
-from nmt_cli.model import Transformer
+from nmt_cli.decoding.plain_model import PlainModel
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.transformer import positions_of
 from nmt_cli.model.variants import relative_mask
@@ -23,7 +22,7 @@ from nmt_cli.vocabulary.framing import Framing
 
 PiecePair = tuple[list[int], list[int]]  # source and target, without a prompt or an end
 
-_TOKENS_AT_ONCE, _LOGITS_AT_ONCE = 2048, 1 << 22
+_TOKENS_AT_ONCE = 2048
 
 
 class AttentionMaps(NamedTuple):
@@ -42,10 +41,10 @@ class ForcedPass:
         self._device, self._pad = device, models[0].vocabulary.special.pad
 
         @cache  # most translations never need them
-        def transformers() -> list[Transformer]:
-            return [model.transformer().to(device, dtype) for model in models]
+        def plain_models() -> list[PlainModel]:
+            return [PlainModel(model, device, dtype) for model in models]
 
-        self._transformers = transformers
+        self._models = plain_models
 
     def with_prompt(self, prompt: Prompt) -> "ForcedPass":
         """A pass for another direction, which shares this one's models."""
@@ -57,9 +56,8 @@ class ForcedPass:
         """Of each piece of the target, and then of its end."""
 
         def of_batch(source: Tensor, target: Tensor) -> Tensor:
-            fed, wanted = target[:, :-1], target[:, 1:].flatten()
-            each = [_log_probs_of(wanted, m, m(source, fed)) for m in self._transformers()]
-            return log_mean(each).view_as(fed)
+            fed, wanted = target[:, :-1], target[:, 1:]
+            return log_mean([model.log_probs(source, fed, wanted) for model in self._models()])
 
         forced = len(self.framing.before_target) - 1
         return [row[forced:][: len(pair[1]) + 1] for pair, row in self._each(pairs, of_batch)]
@@ -94,7 +92,7 @@ class ForcedPass:
         self, source: Tensor, target: Tensor, reduce: Callable[[Tensor], Tensor]
     ) -> list[Tensor]:
         """As `AttentionMaps`, with `reduce` applied to [sentences, heads, queries, keys]."""
-        model = self._transformers()[0]
+        model = self._models()[0].transformer
         kinds: list[list[Tensor]] = [[], [], []]
 
         def recording(kind: int, visible: Tensor) -> Attend:
@@ -138,9 +136,3 @@ class ForcedPass:
             pad_sequence(side, batch_first=True, padding_value=self._pad).to(self._device)
             for side in (sources, targets)
         ]
-
-
-def _log_probs_of(wanted: Tensor, model: Transformer, hidden: Tensor) -> Tensor:
-    rows = max(64, _LOGITS_AT_ONCE // len(model.embedding.weight))
-    chunks = zip(hidden.flatten(0, 1).split(rows), wanted[:, None].split(rows), strict=True)
-    return torch.cat([output_log_probs(model, h).gather(1, pieces) for h, pieces in chunks])

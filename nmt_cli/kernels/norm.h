@@ -2,8 +2,8 @@
 #pragma once
 #include "simd.h"
 
-// A row with mean 0 and variance 1, as layer norm makes it. RMSNorm, which is the norm that has no
-// bias, leaves the mean in.
+// A row with mean 0 and variance 1, as layer norm makes it. RMSNorm is not `centred`: it leaves the
+// mean in.
 struct Standardized {
   const float* x;
   int width;

@@ -1,6 +1,6 @@
 """Section 3: the encoder and the decoder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import torch
@@ -79,11 +79,16 @@ class Transformer(nn.Module):
 
     @classmethod
     def from_weights(
-        cls, config: ModelConfig, weights: dict[str, Tensor], special: SpecialIds = OWN_SPECIAL_IDS
+        cls,
+        config: ModelConfig,
+        weights: Mapping[str, Tensor],
+        special: SpecialIds = OWN_SPECIAL_IDS,
     ) -> Self:
         """A model for inference that shares `weights` instead of copying them."""
         with torch.device("meta"):
             model = cls(config, len(weights["embedding.weight"]), special)
+        # Matrices in int8 can have no gradients, and only wait for the kernels to be swapped in.
+        model.requires_grad_(weights["embedding.weight"].is_floating_point())
         model.load_state_dict(weights, assign=True)
         return model.to(model.embedding.weight.device).eval()
 

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from nmt_cli.config import MAX_POSITIONS, ModelConfig
+
+if TYPE_CHECKING:  # attention.py imports this file
+    from nmt_cli.model.attention import Attend
 
 FARTHEST = MAX_POSITIONS - 1  # that a key can lie from its query
 
@@ -62,7 +66,7 @@ class StackInput(nn.Module):
             x = x + embedding(positions, self.positions)
         return self.norm(x)
 
-    def relate(self, attends: Sequence[Callable[..., Tensor]]) -> Sequence[Callable[..., Tensor]]:
+    def relate(self, attends: Sequence["Attend"]) -> Sequence["Attend"]:
         """Hands the stack's relative positions, if it has any, to each layer's self-attention."""
         if self.relative is None:
             return attends

@@ -1,8 +1,11 @@
 """Which code runs the model on this machine."""
 
+from dataclasses import replace
+
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.weights import LargeWeights
 from nmt_cli.config import ModelConfig
 from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.backends.int8 import Int8Backend
@@ -21,7 +24,7 @@ def make_backend(
         raise NmtError(f"--cuda-graphs needs a CUDA device, not {device}.")
     if precision in ("auto", "int8"):
         if not (obstacle := _obstacle_to_int8(device)):
-            return Int8Backend(model.transformer(), usable_kernels()[0])
+            return _int8_backend(model)
         asked, precision = precision, best_float(device, model.config)
         if asked == "int8":
             reporter.warn(f"Translating in {precision}, not int8: {obstacle}.")
@@ -29,6 +32,15 @@ def make_backend(
         torch.cuda.set_device(device)
     transformer = model.transformer().to(device, DTYPES[precision])
     return (FixedShapeBackend if cuda_graphs else TorchBackend)(transformer)
+
+
+def _int8_backend(model: Model) -> Int8Backend:
+    kernels = usable_kernels()[0]
+    if not isinstance(model.weights, LargeWeights):
+        return Int8Backend(model.transformer(), kernels)
+    weights, scales = model.weights.in_int8()
+    transformer = replace(model, weights=weights).transformer()
+    return Int8Backend(transformer, kernels, scales, after_packing=model.weights.int8.release)
 
 
 def describe_default() -> str:

@@ -71,6 +71,7 @@ class KernelNorm(nn.Module):
         super().__init__()
         self.kernels, self.weight, self.epsilon = kernels, norm.weight, norm.eps
         self.bias = norm.bias if isinstance(norm, nn.LayerNorm) else None
+        self.centred = isinstance(norm, nn.LayerNorm)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.with_bypass(x, torch.float32)[0]
@@ -96,8 +97,14 @@ class _Norm(Function):
         context.save_for_backward(x)
         context.set_materialize_grads(False)
         out = torch.empty_like(x, dtype=dtype)
+        shift = torch.zeros_like(gain) if bias is None else bias
         norm.kernels.norm_forward(
-            dtype.itemsize, *map(address, (x, gain, bias)), norm.epsilon, *x.shape, out.data_ptr()
+            dtype.itemsize,
+            *map(address, (x, gain, shift)),
+            norm.epsilon,
+            norm.centred,
+            *x.shape,
+            out.data_ptr(),
         )
         return out, x
 
@@ -106,14 +113,14 @@ class _Norm(Function):
         norm, (x,) = context.norm, context.saved_tensors
         of_normed = outer[0].contiguous()
         of_bypass = None if outer[1] is None else outer[1].contiguous()
-        of_x, centred = torch.empty_like(x), norm.bias is not None
+        of_x = torch.empty_like(x)
         norm.kernels.norm_backward(
             of_normed.element_size(),
             x.data_ptr(),
             of_normed.data_ptr(),
             norm.weight.data_ptr(),
             norm.epsilon,
-            centred,
+            norm.centred,
             address(of_bypass),
             *x.shape,
             of_x.data_ptr(),

@@ -36,24 +36,21 @@ extern "C" void drop(int bytes, const float* x, int64_t size, float rate, uint32
   });
 }
 
-// Layer norm, or RMSNorm if there is no bias.
 extern "C" void norm_forward(int bytes, const float* x, const float* gain, const float* bias,
-                             float epsilon, int rows, int width, void* out) {
+                             float epsilon, bool centred, int rows, int width, void* out) {
   with_number(bytes, [&](auto number) {
 #pragma omp parallel for firstprivate(width, gain, bias)
     for (int64_t row = 0; row < rows; row++) {
-      const Standardized normal(x + row * width, width, epsilon, bias != nullptr);
+      const Standardized normal(x + row * width, width, epsilon, centred);
       auto* y = (decltype(number)*)out + row * width;
-      for (int i = 0; i < width; i += LANES) {
-        const Floats shift = bias ? load(bias + i, width - i) : Floats{};
-        store(y + i, normal.at(i) * load(gain + i, width - i) + shift, width - i);
-      }
+      for (int i = 0; i < width; i += LANES)
+        store(y + i, normal.at(i) * load(gain + i, width - i) + load(bias + i, width - i), width - i);
     }
   });
 }
 
 // dx = x's gradient through the norm, plus `bypass` if there is one. Adds to those of the
-// parameters' gradients that are given. `centred` is false for RMSNorm.
+// parameters' gradients that are given.
 extern "C" void norm_backward(int bytes, const float* x, const void* dy, const float* gain,
                               float epsilon, bool centred, const float* bypass, int rows, int width,
                               float* dx, float* gain_gradient, float* bias_gradient) {

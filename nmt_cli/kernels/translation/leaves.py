@@ -99,8 +99,9 @@ class Int8Norm(Leaf):
         super().__init__()
         self.kernels, self.epsilon = kernels, norm.eps
         self.gain = norm.weight.detach()
-        self.bias = norm.bias.detach() if isinstance(norm, nn.LayerNorm) else None
-        self.addresses = self.gain.data_ptr(), address(self.bias)
+        self.centred = isinstance(norm, nn.LayerNorm)
+        self.bias = getattr(norm, "bias", torch.zeros_like(self.gain)).detach()
+        self.addresses = self.gain.data_ptr(), self.bias.data_ptr()
         self.row_bytes = kernels.quantized_row_bytes(len(self.gain))
 
     def forward(self, x: Rows, addend: Tensor | None = None) -> QuantizedRows:
@@ -112,6 +113,7 @@ class Int8Norm(Leaf):
             address(addend),
             *self.addresses,
             self.epsilon,
+            self.centred,
             rows,
             width,
             out.data_ptr(),

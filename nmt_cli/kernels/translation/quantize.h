@@ -41,10 +41,10 @@ INLINE void quantize_weights(const float* w, int width, int8_t* row) {
   write_quantized(w, width, max_of(largest), 0, row);
 }
 
-// out = Norm(x + addend), and the same quantised for the product that follows. Without a bias,
-// the norm is RMSNorm.
+// out = Norm(x + addend), and the same quantised for the product that follows.
 extern "C" void add_norm(const float* x, const float* addend, const float* gain, const float* bias,
-                         float epsilon, int rows, int width, float* out, int8_t* quantized) {
+                         float epsilon, bool centred, int rows, int width, float* out,
+                         int8_t* quantized) {
 #pragma omp parallel for if (rows >= 32)
   for (int64_t row = 0; row < rows; row++) {
     float* y = out + row * width;
@@ -53,11 +53,11 @@ extern "C" void add_norm(const float* x, const float* addend, const float* gain,
       const int64_t at = row * width + i;
       store(y + i, load(x + at, width - i) + load(addend + at, width - i), width - i);
     }
-    const Standardized normal(sum, width, epsilon, bias != nullptr);
+    const Standardized normal(sum, width, epsilon, centred);
     Floats largest = {};
     for (int i = 0; i < width; i += LANES) {
       int left = width - i;
-      Floats v = normal.at(i) * load(gain + i, left) + (bias ? load(bias + i, left) : Floats{});
+      Floats v = normal.at(i) * load(gain + i, left) + load(bias + i, left);
       store(y + i, v, left);
       largest = max(largest, magnitude(v));
     }

@@ -16,13 +16,15 @@ def is_plainly(firsts: Sequence[str], seconds: Sequence[str], languages: Languag
     In any doubt the answer is no: for a language that the identifier does not know, for too little
     text, and for two languages so close that it could take one for the other.
     """
+    if not find_spec("py3langid"):  # A bare training machine may lack it, and babel too.
+        return False
     firsts = [line[:_CHARACTERS_PER_LINE] for line in firsts]
     seconds = [line[:_CHARACTERS_PER_LINE] for line in seconds]
     samples = [" ".join(firsts), " ".join(seconds)]
     codes = [standard_code(language) for language in languages]
     if codes[0] == codes[1] or min(len(sample.encode()) for sample in samples) < _LEAST_BYTES:
         return False
-    if _likeness(firsts, seconds) > _MAX_LIKENESS or not find_spec("py3langid"):
+    if _likeness(firsts, seconds) > _MAX_LIKENESS:
         return False
     import py3langid
 

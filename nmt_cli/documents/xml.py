@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.opening import open_bytes
 from nmt_cli.errors import NmtError
 
@@ -22,6 +23,16 @@ def parse_xml(path: Path) -> Element:
 
     with _open_xml(path) as file:
         return etree.parse(file, etree.XMLParser(strip_cdata=False, **_GUARDS)).getroot()
+
+
+def parse_xml_file(file: InputFile) -> Element:
+    """As `parse_xml`, for a document that is in memory."""
+    from lxml import etree
+
+    try:
+        return etree.fromstring(file.content, etree.XMLParser(strip_cdata=False, **_GUARDS))
+    except etree.XMLSyntaxError as error:
+        raise file.error(error.lineno or 1, f"this is not well-formed XML: {error.msg}.") from None
 
 
 def stream_elements(path: Path, *names: str) -> Iterator[Element]:

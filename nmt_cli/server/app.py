@@ -19,7 +19,7 @@ from starlette.types import Message
 from nmt_cli.errors import NmtError
 from nmt_cli.server.batcher import Batcher, BusyError
 from nmt_cli.server.page import page_routes
-from nmt_cli.text.languages import english_name, standard_code
+from nmt_cli.server.routing import Router
 from nmt_cli.text.lines import checked_lines
 from nmt_cli.translation.translator import Translator
 
@@ -45,7 +45,7 @@ def make_app(translators: Sequence[Translator], api_key: str | None = None) -> S
 
 class _Service:
     def __init__(self, translators: Sequence[Translator], api_key: str | None) -> None:
-        self.translators, self.api_key, self.batcher = translators, api_key, Batcher()
+        self.router, self.api_key, self.batcher = Router(translators), api_key, Batcher()
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
@@ -57,17 +57,7 @@ class _Service:
         return JSONResponse({"status": "ok"})
 
     async def languages(self, _: Request) -> Response:
-        pairs = [translator.languages for translator in self.translators]
-        return JSONResponse(
-            [
-                {
-                    "code": code,
-                    "name": english_name(code),
-                    "targets": [t for s, t in pairs if s == code],
-                }
-                for code in dict.fromkeys(code for pair in pairs for code in pair)
-            ]
-        )
+        return JSONResponse(self.router.languages())
 
     async def translate(self, request: Request) -> Response:
         fields = await _fields(request)
@@ -76,7 +66,7 @@ class _Service:
             raise HTTPException(403, "Invalid API key" if given else "Please give an api_key")
         texts, alternatives = _texts(fields), _alternatives(fields)
         source, target = (str(_required(fields, name)) for name in ("source", "target"))
-        translator = self._translator_for(source, target)
+        translator = self.router.translator_for(source, target)
         try:
             found = await self.batcher.translate(translator, texts, 1 + alternatives)
         except BusyError:
@@ -92,20 +82,6 @@ class _Service:
             answer["detectedLanguage"] = [assumed] * len(texts)
         is_batch = isinstance(fields["q"], list)
         return JSONResponse({key: value if is_batch else value[0] for key, value in answer.items()})
-
-    def _translator_for(self, source: str, target: str) -> Translator:
-        for same in (lambda tag: tag.lower().replace("_", "-"), standard_code):
-            fitting = [
-                each
-                for each in self.translators
-                if same(each.languages.target) == same(target)
-                and (source == "auto" or same(each.languages.source) == same(source))
-            ]
-            if len(fitting) == 1:
-                return fitting[0]
-        problem = "Several models fit" if fitting else "No model translates"
-        served = ", ".join(str(each.languages) for each in self.translators)
-        raise NmtError(f"{problem} {source[:20]!a} to {target[:20]!a}. Name one of: {served}")
 
 
 async def _fields(request: Request) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from nmt_cli.errors import NmtError
 
-PAD, UNK, BOS, EOS = range(4)
 MAX_POSITIONS = 1024  # pieces in a sentence, with its end token
 MAX_PIECES = 250  # in a sentence that is trained on, unless the user asks for more
 MAX_BEAM_SIZE = 256

@@ -1,22 +1,23 @@
 """Dropout of whole input pieces, and a cheap form of the usual dropout."""
 
+from dataclasses import astuple
 from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.config import EOS, UNK
+from nmt_cli.vocabulary.special import SpecialIds
 
 _POOL_SIZE = 1 << 22
 
 
-def drop_words(pieces: np.ndarray, share: float) -> np.ndarray:
+def drop_words(pieces: np.ndarray, share: float, special: SpecialIds) -> np.ndarray:
     """Makes this share of the ordinary pieces unknown, so that no sentence is learned by heart."""
     if not share:
         return pieces
     dropped = torch.rand(pieces.shape, device="cpu").numpy() < share
-    return np.where(dropped & (pieces > EOS), UNK, pieces)
+    return np.where(dropped & ~np.isin(pieces, astuple(special)), special.unknown, pieces)
 
 
 class PooledDropout(nn.Module):

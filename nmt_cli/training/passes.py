@@ -48,7 +48,10 @@ class TorchPass:
         real = target != self.special.pad
         shifted = np.where(real, np.roll(target, 1, axis=1), self.special.pad)
         shifted[:, 0] = self.special.start
-        inputs = [drop_words(np.tile(side, (views, 1)), word_dropout) for side in (source, shifted)]
+        inputs = [
+            drop_words(np.tile(side, (views, 1)), word_dropout, self.special)
+            for side in (source, shifted)
+        ]
         packs = self.should_pack(target)
         with self.autocast(), suitable_attention(self.device, training=True):
             hidden = self._packed_hidden(*inputs) if packs else self._padded_hidden(*inputs)

@@ -19,6 +19,7 @@ from nmt_cli.training.compiled import CompiledPass
 from nmt_cli.training.dropout import drop_words
 from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 from nmt_cli.training.passes import KernelPass, TorchPass, _KernelOutputLayer
+from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 from tests.families import FAMILIES
 from tests.support import BOS, EOS, PAD, UNK, small_model
 
@@ -208,6 +209,6 @@ def test_the_kernels_dropout(kernels, precision):
 def test_word_dropout_hides_its_share_of_the_ordinary_pieces():
     torch.manual_seed(0)
     pieces = np.tile([BOS, 7, 8, 9, EOS, PAD], (4000, 1))
-    dropped = drop_words(pieces, 0.2)
+    dropped = drop_words(pieces, 0.2, OWN_SPECIAL_IDS)
     assert set(dropped[dropped != pieces]) == {UNK}
     assert (dropped != pieces).mean(0) == pytest.approx([0, 0.2, 0.2, 0.2, 0, 0], abs=0.02)

@@ -12,7 +12,6 @@ from torch.nn.functional import cross_entropy, pad
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import BOS, PAD
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT
@@ -22,7 +21,15 @@ from nmt_cli.training.processes import train
 from nmt_cli.training.updater import Updater
 from nmt_cli.training.validation import Validator
 from tests import support
-from tests.support import assert_identical, last_weights, quick_command, quick_request, wait_until
+from tests.support import (
+    BOS,
+    PAD,
+    assert_identical,
+    last_weights,
+    quick_command,
+    quick_request,
+    wait_until,
+)
 from tests.training.distributed.ranks import NOT_FINITE, UPDATES, batches_of, train_with_faults
 
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}

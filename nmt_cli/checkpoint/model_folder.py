@@ -25,8 +25,10 @@ from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import Direction
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.loader import VOCABULARY_FILES
+from nmt_cli.vocabulary.special import NEVER_WRITTEN
 
 MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, INT8_FILE, *VOCABULARY_FILES)
+_OUTPUT_BIAS = "embedding.output_bias"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ class Model:
         record, digests = read_record(folder)
         vocabulary = read_vocabulary(folder, record, digests)
         weights = read_weights(folder, _layout(record, vocabulary), digests)
-        return Model(record, vocabulary, weights)
+        if record.never_written and _OUTPUT_BIAS in weights:
+            pieces = torch.tensor(record.never_written)
+            bias = weights[_OUTPUT_BIAS].index_fill(0, pieces, NEVER_WRITTEN)
+            weights = {**weights, _OUTPUT_BIAS: bias}
+        return Model(replace(record, never_written=()), vocabulary, weights)
 
     def save(self, folder: Path) -> None:
         save_in_blocks(folder, self.record, self.vocabulary, self.weights.items())

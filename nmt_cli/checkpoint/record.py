@@ -37,6 +37,7 @@ class ModelRecord:
     directions: Directions
     limits: InputLimits = InputLimits()
     licence: str | None = None  # of the published model that this one is, or was tuned from
+    never_written: tuple[int, ...] = ()  # pieces that loading must still take out of the softmax
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ def _upgrade(header: dict[str, Any], folder: Path) -> dict[str, Any]:
     directions = Directions.only(languages)
     if vocabulary.kind == "marian":
         directions = marian_directions(languages, load_vocabulary(folder, vocabulary))
+        # Its import kept the <pad> that Transformers appends, which skews scores and the search.
+        header["never_written"] = [vocabulary.special.pad]
     described = {"vocabulary": asdict(vocabulary), "directions": asdict(directions)}
     return header | described | {"limits": experience}
 
@@ -67,7 +70,10 @@ def read_record(folder: Path) -> tuple[ModelRecord, Digests]:
     with reading(folder / MODEL_FORMAT.header, NmtError):
         digests = {key: header.pop(key) for key in ("vocabulary_sha256", "weights_sha256")}
         digests["int8_sha256"] = header.pop("int8_sha256", None)
-        return from_json(ModelRecord, header, ""), from_json(Digests, digests, "")
+        record = from_json(ModelRecord, header, "")
+        if record.directions.default:
+            record.directions.choose()  # This refuses a default that is none of the directions.
+        return record, from_json(Digests, digests, "")
 
 
 def read_vocabulary(folder: Path, record: ModelRecord, digests: Digests) -> Vocabulary:
@@ -76,7 +82,8 @@ def read_vocabulary(folder: Path, record: ModelRecord, digests: Digests) -> Voca
     if vocabulary.digest != digests.vocabulary_sha256:
         raise DamagedError(f"The vocabulary in {folder} is not the one its model learnt with.")
     with reading(folder / MODEL_FORMAT.header):
-        if not all(0 <= piece < len(vocabulary) for piece in astuple(vocabulary.special)):
+        named = [*astuple(vocabulary.special), *record.never_written]
+        if not all(0 <= piece < len(vocabulary) for piece in named):
             raise ValueError("a special id lies outside the vocabulary")
         if unknown := [name for name in record.directions.pieces() if name not in vocabulary.ids]:
             raise ValueError(f"the vocabulary lacks the piece {min(unknown)} of a direction")

@@ -188,8 +188,7 @@ def test_the_pad_piece_takes_no_probability(nmt, marian):
     expected = log_probs.gather(2, pair.labels[..., None]).sum().item()
 
     nmt("import", "theirs", "-o", "model")
-    as_version_1(Path("model"), pad_bias=8)
-    for model in ("model",):
+    for model in ("model", as_version_1(Path("model"), pad_bias=8)):
         [found] = Translator.load(model, precision="fp32").rescore(ENGLISH[:1], GERMAN[:1])
         assert found.log_prob == pytest.approx(expected, abs=1e-3)
     assert Translator.load("old").directions == [("en", "de"), ("en", "fr")]

@@ -1,0 +1,27 @@
+import pytest
+
+from nmt_cli.text.language_codes import closest_code, usual_codes
+
+
+def test_usual_codes_are_short_but_stay_apart():
+    published = ["deu_Latn", "zho_Hans", "zho_Hant", "pes_Arab", "prs_Arab", "aka_Latn", "twi_Latn"]
+    assert usual_codes(published) == ["de", "zh", "zh-Hant", "fa", "fa-AF", "aka_Latn", "twi_Latn"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("DE", "de"),
+        ("ger", "de"),
+        ("de-AT", "de"),
+        ("zh_CN", "zh"),
+        ("zh-HK", "zh-Hant"),
+        ("pt", "pt-BR"),
+        ("por_PT", "pt-PT"),
+        ("srp_Cyrl", "sr"),
+        ("sr-Latn", None),
+        ("nl", None),
+    ],
+)
+def test_the_closest_code(typed, found):
+    assert closest_code(typed, ["de", "zh-Hant", "zh", "pt-PT", "pt-BR", "sr"]) == found

@@ -8,11 +8,12 @@ TORCH_BUILD := $(if $(TORCH_INDEX),$(VENV)/torch-$(notdir $(TORCH_INDEX:/=)))
 PIPE_LINES = 1000000
 CORPUS = $(or $(DATA),runs/multi30k-corpus)
 
-.PHONY: help install demo test gpu-check lint multi30k table3 bench bench-translation bench-training bench-data sanitize
+.PHONY: help install demo test test-published gpu-check lint multi30k table3 bench bench-translation bench-training bench-data sanitize
 
 help:
 	@echo "make demo       train a small translator on generated text, offline"
 	@echo "make test       run the tests"
+	@echo "make test-published  compare published models with Transformers (downloads 550 MB)"
 	@echo "make gpu-check  try everything on this GPU, and print a table (DEVICE=cpu rehearses)"
 	@echo "make multi30k   train on Multi30k (DATA=folder skips the download; MINUTES=10)"
 	@echo "make table3     the paper's Table 3 on PREPARED=data (OPTIONS=--help lists more)"
@@ -43,6 +44,9 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest
+
+test-published: install
+	$(BIN)/python -m pytest -m downloads -rs tests/convert
 
 gpu-check: install
 	$(BIN)/python -m scripts.gpu_check $(if $(DEVICE),--device $(DEVICE))
@@ -84,6 +88,7 @@ bench-translation: install
 	$(BIN)/python -m benchmarks.products
 	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model --lines $(PIPE_LINES)
 	$(BIN)/python -m benchmarks.imported $(NEWS_TEXT)
+	$(if $(NEWS),$(BIN)/python -m benchmarks.published "$(NEWS)/newstest2014")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.server "$(MODEL)" "$(TEST_SET).en.gz")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.text "$(MODEL)" "$(CORPUS)/train" "$(TEST_SET)")
 

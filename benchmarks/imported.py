@@ -13,7 +13,7 @@ from transformers import MarianMTModel, MarianTokenizer
 
 from benchmarks.common import base_model, generated_news, interleaved, processor
 from benchmarks.translation import FORCED_LENGTH
-from nmt_cli.convert.marian import import_marian
+from nmt_cli.convert.importing import import_model
 from nmt_cli.convert.marian_export import export_marian
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.text.lines import read_lines
@@ -35,8 +35,11 @@ def main() -> None:
     lines = sorted(lines[:: given.every], key=len)
     base = base_model(Path("runs/bench/base"), given.vocabulary_corpus)
     with tempfile.TemporaryDirectory() as folder:
-        export_marian(replace(base, config=replace(base.config, activation="swish")), Path(folder))
-        ours = Translator([import_marian(Path(folder), folder)], torch.device("cpu"))
+        export_marian(
+            base.with_record(model=replace(base.config, activation="swish")), Path(folder)
+        )
+        import_model(folder, Path(folder, "imported"))
+        ours = Translator.load(Path(folder, "imported"), device="cpu")
         theirs, tokenizer = (c.from_pretrained(folder) for c in (MarianMTModel, MarianTokenizer))
 
     def generate() -> None:

@@ -1,6 +1,7 @@
 """A published T5 on a test set: our int8 and fp32 beside CTranslate2's int8, lines as they are.
 
-CTranslate2 converts the published files itself, so the two sides share no code.
+CTranslate2 converts the published files itself, so the two sides share no code. Both search with a
+beam of 4, and divide a score by the same power of the length.
 """
 
 import argparse
@@ -8,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 from sacrebleu.metrics import BLEU
@@ -24,14 +24,13 @@ PROMPT = "translate English to German: "
 Translate = Callable[[list[str]], list[str]]
 
 
-def ours(name: str, folder: Path, precision: str, search: dict[str, Any]) -> Translate:
+def ours(name: str, folder: Path, precision: str, alpha: float) -> Translate:
     import_model(name, folder)
     translator = Translator.load(folder, languages="en-de", device="cpu", precision=precision)
-    return lambda lines: translator.translate(lines, raw=True, **search)
+    return lambda lines: translator.translate(lines, raw=True, alpha=alpha)
 
 
-def ctranslate2_int8(name: str, folder: Path) -> Translate:
-    """With the published search: a beam of 4, and 0.6 as the power of the length."""
+def ctranslate2_int8(name: str, folder: Path, alpha: float) -> Translate:
     import ctranslate2
     from transformers import AutoTokenizer
 
@@ -42,7 +41,7 @@ def ctranslate2_int8(name: str, folder: Path) -> Translate:
     def translate(lines: list[str]) -> list[str]:
         sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(PROMPT + s)) for s in lines]
         found = translator.translate_batch(
-            sources, beam_size=4, length_penalty=0.6, max_batch_size=32
+            sources, beam_size=4, length_penalty=alpha, max_batch_size=32
         )
         outputs = (tokenizer.convert_tokens_to_ids(each.hypotheses[0]) for each in found)
         return [tokenizer.decode(ids, skip_special_tokens=True) for ids in outputs]
@@ -56,24 +55,22 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
     parser.add_argument("--every", type=int, default=1, help="take every Nth sentence")
-    parser.add_argument("--alpha", type=float, help="of our search; default: the model's")
-    parser.add_argument("--length-penalty", choices=["gnmt", "power"])
+    parser.add_argument("--alpha", type=float, default=1.0, help="the power of the length")
     given = parser.parse_args()
     keep_freed_memory()
     torch.set_num_threads(1)
     sources, references = (
         list(read_lines(Path(f"{given.test_set}.{side}")))[:: given.every] for side in ("en", "de")
     )
-    search = {"alpha": given.alpha, "length_penalty": given.length_penalty}
     print(f"{processor()}, one thread, {len(sources):,} lines")
     print(f"{'':12} {'BLEU':>6} {'intl':>6} {'length':>7} {'CPU s':>6}")
     for engine in given.engines:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "model")
             if engine == "ctranslate2":
-                translate = ctranslate2_int8(given.model, folder)
+                translate = ctranslate2_int8(given.model, folder, given.alpha)
             else:
-                translate = ours(given.model, folder, engine, search)
+                translate = ours(given.model, folder, engine, given.alpha)
             began = time.process_time()
             outputs = translate(sources)
             seconds = time.process_time() - began

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from nmt_cli.config import DecodeConfig, ModelConfig
+from nmt_cli.config import ModelConfig
 from nmt_cli.convert.published import PublishedModel
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
@@ -15,7 +15,6 @@ TABLES = (
     "lm_head.weight",
 )
 OUTPUT_BIAS = "final_logits_bias"
-TRANSFORMERS_SEARCH = DecodeConfig(alpha=1.0, length_penalty="power")
 
 _ACTIVATIONS = {"relu": "relu", "gelu": "gelu", "swish": "swish", "silu": "swish"}
 

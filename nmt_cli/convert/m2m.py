@@ -12,7 +12,7 @@ from nmt_cli.checkpoint.record import ModelRecord
 from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.convert import bart_layout, fairseq_layout
 from nmt_cli.convert.pieces import Segmenter
-from nmt_cli.convert.published import Conversion, PublishedModel
+from nmt_cli.convert.published import SEARCH, Conversion, PublishedModel
 from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
 
@@ -36,7 +36,7 @@ def convert(published: PublishedModel, _: Languages | None, reporter: Reporter) 
         pieces, tag = fairseq_layout.pieces_in_order(segmenter), _NLLB_TAG
     vocabulary = fairseq_layout.read_vocabulary(published, segmenter, pieces, table)
     directions = fairseq_layout.read_directions(published, vocabulary, tag)
-    record = ModelRecord(config, bart_layout.TRANSFORMERS_SEARCH, vocabulary.record, directions)
+    record = ModelRecord(config, SEARCH, vocabulary.record, directions)
     excess = bart_layout.embedding_excess(published, is_scaled_by_default=True)
     weights = fairseq_layout.read_weights(published, table, config, excess)
     positions = ("embedding.positions", _sinusoids(config.d_model))

@@ -12,7 +12,7 @@ from torch import Tensor
 from nmt_cli.checkpoint.record import InputLimits, ModelRecord
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS, ModelConfig
 from nmt_cli.convert import bart_layout
-from nmt_cli.convert.published import Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import SEARCH, Blocks, Conversion, PublishedModel
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
 from nmt_cli.storage import reading
@@ -33,8 +33,7 @@ def convert(
     directions = marian_directions(languages or _languages(published), vocabulary)
     positions = published.config.get("max_position_embeddings", MAX_POSITIONS)
     limits = InputLimits(min(MAX_PIECES, positions - 1))
-    search = bart_layout.TRANSFORMERS_SEARCH
-    record = ModelRecord(config, search, vocabulary.record, directions, limits)
+    record = ModelRecord(config, SEARCH, vocabulary.record, directions, limits)
     table = bart_layout.tied_table(published, reporter)
     return Conversion(record, vocabulary, _weights(published, table, config, vocabulary))
 

@@ -9,7 +9,7 @@ from nmt_cli.checkpoint.record import InputLimits, ModelRecord
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS
 from nmt_cli.convert import bart_layout, fairseq_layout
 from nmt_cli.convert.pieces import Segmenter
-from nmt_cli.convert.published import Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import SEARCH, Blocks, Conversion, PublishedModel
 from nmt_cli.convert.tensors import PublishedTensors
 from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
@@ -35,8 +35,7 @@ def convert(published: PublishedModel, _: Languages | None, reporter: Reporter) 
     directions = fairseq_layout.read_directions(published, vocabulary, _TAG)
     positions = published.config.get("max_position_embeddings", MAX_POSITIONS)
     limits = InputLimits(min(MAX_PIECES, positions - _TAG_AND_END))
-    search = bart_layout.TRANSFORMERS_SEARCH
-    record = ModelRecord(config, search, vocabulary.record, directions, limits)
+    record = ModelRecord(config, SEARCH, vocabulary.record, directions, limits)
     excess = bart_layout.embedding_excess(published, is_scaled_by_default=False)
     weights = fairseq_layout.read_weights(published, table, config, excess)
     return Conversion(record, vocabulary, chain(weights, _stack_inputs(published.tensors)))

@@ -4,7 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nmt_cli.api import average_checkpoints, preprocess, score, train
+    from nmt_cli.api import (
+        average_checkpoints,
+        export_model,
+        import_model,
+        preprocess,
+        run,
+        score,
+        train,
+    )
     from nmt_cli.errors import NmtError
     from nmt_cli.reporter import Reporter
     from nmt_cli.translation.translator import Likelihood, Translation, Translator
@@ -17,19 +25,22 @@ __all__ = [
     "Translation",
     "Translator",
     "average_checkpoints",
+    "export_model",
+    "import_model",
     "preprocess",
+    "run",
     "score",
     "train",
 ]
+_HOMES = {"NmtError": "errors", "Reporter": "reporter"}
+_HOMES |= dict.fromkeys(("Likelihood", "Translation", "Translator"), "translation.translator")
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `nmt --help` and `nmt score` never wait for torch."""
-    if name in __all__:
-        for module in ("api", "translation.translator"):
-            if hasattr(found := import_module(f"nmt_cli.{module}"), name):
-                return getattr(found, name)
-    raise AttributeError(f"module 'nmt_cli' has no attribute '{name}'")
+    if name not in __all__:
+        raise AttributeError(f"module 'nmt_cli' has no attribute '{name}'")
+    return getattr(import_module(f"nmt_cli.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,6 @@ import platform
 import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Self
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -27,11 +26,6 @@ class Hardware:
     precision: str = "auto"
     threads: int | None = None
     compiled: bool = False  # training through torch.compile
-
-    def take_threads(self) -> Self:
-        if self.threads:
-            torch.set_num_threads(self.threads)
-        return self
 
 
 def choose_device(name: str, reporter: Reporter = SILENT) -> torch.device:

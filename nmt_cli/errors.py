@@ -20,12 +20,28 @@ class DamagedError(NmtError):
         return "\n".join(self.args)
 
 
+class OptionError(NmtError):
+    """The options are wrong, or do not go together. A command then exits with status 2."""
+
+
 class ResumableError(NmtError):
     """The work ended early, and the same command goes on from what is saved."""
 
 
 class StoppedError(ResumableError):
     """A signal ended the work early, and what was done is saved."""
+
+
+class SavedInterrupt(KeyboardInterrupt):
+    """How a `StoppedError` leaves the API, so that a loop which catches `NmtError` ends too."""
+
+
+@contextmanager
+def interrupting_on_stop() -> Iterator[None]:
+    try:
+        yield
+    except StoppedError as stop:
+        raise SavedInterrupt(str(stop)) from None
 
 
 @contextmanager

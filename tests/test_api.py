@@ -1,3 +1,4 @@
+import inspect
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import nmt_cli
+from nmt_cli.cli.main import main
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.text.lines import write_lines
 from tests.support import ROOT, STORED
@@ -67,3 +69,12 @@ def test_threads_may_share_a_translator(precision):
 def test_each_mistake_is_named(translator, call, message):
     with pytest.raises(nmt_cli.NmtError, match=message):
         call(translator)
+
+
+@pytest.mark.parametrize("command", ["preprocess", "train", "run", "import", "export"])
+def test_a_function_takes_every_option_of_its_command(command):
+    function = getattr(
+        nmt_cli, {"import": "import_model", "export": "export_model"}.get(command, command)
+    )
+    options = {parameter.name for parameter in main.commands[command].params} - {"as_json"}
+    assert options == inspect.signature(function).parameters.keys() - {"reporter"}

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter
 from nmt_cli.text.languages import Languages
@@ -16,9 +17,7 @@ from nmt_cli.text.languages import Languages
 @options.direction
 def export(model: Path, to: str, output: Path, force: bool, languages: Languages | None) -> None:
     """Convert a model for another engine."""
-    from nmt_cli.convert.exporting import export_model
-
     reporter = ConsoleReporter()
-    export_model(model, to, output, languages, force, reporter)
+    api.export_model(model, output, to=to, languages=languages, force=force, reporter=reporter)
     loader = "Translator" if to == "ctranslate2" else "MarianMTModel.from_pretrained"
     reporter.note(f"Exported to {output}. Load it with {to}.{loader}({str(output)!r}).")

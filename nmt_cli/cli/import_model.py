@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, suggest_next
 from nmt_cli.text.languages import Languages
@@ -17,10 +18,12 @@ def import_model(name: str, output: Path, force: bool, languages: Languages | No
     It must be in Transformers' format. -l sets the direction that the model takes by default, and
     is needed only if the model names no languages.
     """
-    from nmt_cli.convert import importing
+    from nmt_cli.checkpoint.record import read_record
 
     reporter = ConsoleReporter()
-    directions = importing.import_model(name, output, languages, force, reporter).directions
+    api.import_model(name, output, languages=languages, force=force, reporter=reporter)
+    record, _ = read_record(output)
+    directions = record.directions
     reporter.note(f"Imported {name} into {output}. It translates {directions.describe()}.")
     choice = [] if directions.implied() else ["-l", directions.example()]
     suggest_next("translate", output, *choice, "-i", "FILE")

@@ -23,7 +23,7 @@ from nmt_cli.cli.serve import serve
 from nmt_cli.cli.streams import drop_unwritable_output, prepare_streams
 from nmt_cli.cli.train import train
 from nmt_cli.cli.translate import translate
-from nmt_cli.errors import NmtError, ResumableError, StoppedError, describe
+from nmt_cli.errors import NmtError, OptionError, ResumableError, SavedInterrupt, describe
 
 
 class _Commands(click.Group):
@@ -41,9 +41,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except StoppedError as error:
+        except SavedInterrupt as error:
             ConsoleReporter().note(_message(error, ctx))
             ctx.exit(1)
+        except OptionError as error:
+            raise click.UsageError(str(error)) from error
         except NmtError as error:
             raise click.ClickException(_message(error, ctx)) from error
         except BrokenPipeError:  # the reader has all that it wants, as under `| head`
@@ -53,8 +55,8 @@ class _Commands(click.Group):
             raise _explained(error) from error
 
 
-def _message(error: NmtError, context: click.Context) -> str:
-    if isinstance(error, ResumableError) and context.meta.get("force"):
+def _message(error: BaseException, context: click.Context) -> str:
+    if isinstance(error, ResumableError | SavedInterrupt) and context.meta.get("force"):
         return f"{error}\nLeave out --force then, or it starts anew."
     return str(error)
 

@@ -1,12 +1,12 @@
-"""Options that several commands share, and the requests that are made of them."""
+"""Options that several commands share. Each is named as the keyword of `api` that it fills."""
 
 from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from nmt_cli import api
 from nmt_cli.config import Recipe
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.formats.reading import Columns
@@ -17,13 +17,7 @@ from nmt_cli.training.recipe_files import (
     built_in_recipes,
     parse_overrides,
     table3_recipes,
-    with_bounds,
 )
-
-if TYPE_CHECKING:
-    from nmt_cli.data.preparing import DataRequest
-    from nmt_cli.devices import Hardware
-    from nmt_cli.training.start import TrainRequest
 
 Decorator = Callable[[Any], Any]
 
@@ -46,25 +40,16 @@ def together(*options: Decorator) -> Decorator:
     return apply
 
 
-def _parse_languages(_: click.Context, __: click.Parameter, text: str | None) -> Languages | None:
-    try:
-        return None if text is None else Languages.parse(text)
-    except NmtError as error:
-        raise click.BadParameter(str(error)) from None
+def _parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """Makes a callback that turns the parser's complaint into a usage error."""
 
+    def callback(_: click.Context, __: click.Parameter, text: Any) -> Any:
+        try:
+            return None if text is None else parse(text)
+        except NmtError as error:
+            raise click.BadParameter(str(error)) from None
 
-def _parse_columns(_: click.Context, __: click.Parameter, text: str | None) -> Columns | None:
-    try:
-        return None if text is None else Columns.parse(text)
-    except NmtError as error:
-        raise click.BadParameter(str(error)) from None
-
-
-def _check_encoding(_: click.Context, __: click.Parameter, name: str) -> str:
-    try:
-        return check_encoding(name)
-    except NmtError as error:
-        raise click.BadParameter(str(error)) from None
+    return callback
 
 
 def _note_force(context: click.Context, _: click.Parameter, force: bool) -> bool:
@@ -87,7 +72,7 @@ def languages(required: bool) -> Decorator:
         "--languages",
         metavar="SRC-TGT",
         required=required,
-        callback=_parse_languages,
+        callback=_parsed_by(Languages.parse),
         help="Source and target language, such as en-de.",
     )
 
@@ -96,24 +81,24 @@ direction = click.option(
     "-l",
     "--languages",
     metavar="SRC-TGT",
-    callback=_parse_languages,
+    callback=_parsed_by(Languages.parse),
     help="The direction, such as en-fr, if the model has several.",
 )
 
 
 def output_folder(metavar: str, default: str | None = None) -> Decorator:
-    given: dict[str, Any] = (
+    need: dict[str, Any] = (
         {"default": default, "show_default": True} if default else {"required": True}
     )
     return together(
         click.option(
-            "-o", "--output", type=PATH, metavar=metavar, help="The folder to write.", **given
+            "-o", "--output", type=PATH, metavar=metavar, help="The folder to write.", **need
         ),
         click.option(
             "--force",
             is_flag=True,
             callback=_note_force,
-            help="Delete whatever that folder holds.",
+            help="Replace what nmt made in that folder. Your own files stay.",
         ),
     )
 
@@ -126,13 +111,13 @@ encoding = click.option(
     default="utf-8",
     show_default=True,
     metavar="NAME",
-    callback=_check_encoding,
+    callback=_parsed_by(check_encoding),
     help="Of the text that is read.",
 )
 columns = click.option(
     "--columns",
     metavar="SOURCE,TARGET",
-    callback=_parse_columns,
+    callback=_parsed_by(Columns.parse),
     help="A table's two columns: names, JSON keys, or numbers from 1.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -144,8 +129,22 @@ threads = click.option(
 )
 
 
+def _keeping_freed_memory(command: Callable[..., None]) -> Callable[..., None]:
+    """A command owns its process, so unlike a library it may tune the allocator."""
+
+    @wraps(command)
+    def tuned(**arguments: Any) -> None:
+        from nmt_cli.devices import keep_freed_memory
+
+        keep_freed_memory()
+        command(**arguments)
+
+    return tuned
+
+
 def hardware(*more_precisions: str) -> Decorator:
     return together(
+        _keeping_freed_memory,
         click.option(
             "--device",
             default="auto",
@@ -207,7 +206,8 @@ training = together(
     ),
     click.option(
         "--set",
-        "assignments",
+        "settings",
+        callback=lambda _, __, assignments: parse_overrides(assignments),
         multiple=True,
         metavar="KEY=VALUE",
         shell_complete=lambda _, __, typed: _starting(Recipe().settings(), typed),
@@ -229,10 +229,9 @@ training = together(
     click.option(
         "--seed", type=click.IntRange(min=0), metavar="N", help="Of weights, batches and dropout."
     ),
-    click.option("--from", "parent", type=PATH, metavar="MODEL", help="Fine-tune this model."),
+    click.option("--from", "from_model", type=PATH, metavar="MODEL", help="Fine-tune this model."),
     click.option(
         "--compile",
-        "compiled",
         is_flag=True,
         help="Train through torch.compile on CUDA (experimental).",
     ),
@@ -240,32 +239,3 @@ training = together(
         "--tensorboard", is_flag=True, help="Also log for TensorBoard, in the run's folder."
     ),
 )
-
-
-def hardware_request(options: dict[str, Any]) -> "Hardware":
-    from nmt_cli.devices import Hardware, keep_freed_memory
-
-    keep_freed_memory()
-    names = ("device", "precision", "threads", "compiled")
-    return Hardware(**{name: options[name] for name in names if name in options}).take_threads()
-
-
-def data_request(options: dict[str, Any], vocab_from: Path | None) -> "DataRequest":
-    names = ("languages", "train", "valid", "test", "vocab_size", "keep", "encoding", "columns")
-    return api.data_request(**{name: options[name] for name in names}, vocab_from=vocab_from)
-
-
-def train_request(options: dict[str, Any], data: Path) -> "TrainRequest":
-    settings = parse_overrides(options["assignments"])
-
-    from nmt_cli.training.start import TrainRequest
-
-    return TrainRequest(
-        data=data,
-        overrides=with_bounds(settings, options["steps"], options["minutes"], options["seed"]),
-        hardware=hardware_request(options),
-        **{
-            name: options[name]
-            for name in ("output", "recipe", "parent", "processes", "force", "tensorboard")
-        },
-    )

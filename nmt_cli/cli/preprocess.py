@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, print_json, suggest_next
 
@@ -17,14 +18,16 @@ from nmt_cli.cli.console import ConsoleReporter, print_json, suggest_next
 @options.output_folder("DATA")
 @options.threads
 @options.as_json
-def preprocess(output: Path, vocab_from: Path | None, **given: Any) -> None:
+def preprocess(output: Path, vocab_from: Path | None, as_json: bool, **keywords: Any) -> None:
     """Clean corpora, learn a vocabulary and encode the text."""
-    from nmt_cli.data.preparing import prepare
+    from nmt_cli.data.dataset import Dataset
 
-    request = options.data_request(given, vocab_from)
-    dataset = prepare(request, output, given["force"], given["threads"], ConsoleReporter())
-    if given["as_json"]:
-        print_json(dataset.summary)
+    summary = api.preprocess(
+        output=output, vocab_from=vocab_from, reporter=ConsoleReporter(), **keywords
+    )
+    if as_json:
+        print_json(summary)
     else:
-        click.echo(dataset.describe())
-    suggest_next("train", output, *(["--from", vocab_from] if vocab_from else []), "-o", "run")
+        click.echo(Dataset(output).describe())
+    starting_model = ["--from", vocab_from] if vocab_from else []
+    suggest_next("train", output, *starting_model, "-o", "run")

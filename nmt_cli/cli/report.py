@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter
 
@@ -27,10 +28,6 @@ def report(runs: tuple[Path, ...], output: Path, sentence: str | None, threads: 
 
     It has their curves, settings, data, translations and attention. A run may still be going.
     """
-    options.hardware_request({"threads": threads})
-
-    from nmt_cli.report.page import write_report
-
     reporter = ConsoleReporter()
-    write_report(runs, output, sentence, reporter)
+    api.report(runs, output, sentence=sentence, threads=threads, reporter=reporter)
     reporter.note(f"Wrote {output}. Open it in a browser; it needs no network.")

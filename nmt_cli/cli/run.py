@@ -1,8 +1,8 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores, suggest_next
 
@@ -17,21 +17,16 @@ from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores, sugge
 @options.training
 @options.hardware()
 @options.as_json
-def run(**given: Any) -> None:
+def run(as_json: bool, **keywords: Any) -> None:
     """Go from two text files to a scored translation model.
 
     This is preprocess, train, average-checkpoints, translate and score in a row. It leaves
     DIR/data, DIR/run, DIR/model and DIR/report.html.
     Run again, it goes on where it stopped.
     """
-    data = options.data_request(given, vocab_from=given["parent"])
-    training = options.train_request(given, data=Path())
-
-    from nmt_cli.pipeline import run_pipeline
-
-    result = run_pipeline(data, training, ConsoleReporter())
-    if given["as_json"]:
-        print_json({"model": str(result.model), "split": result.split, **result.scores})
+    result = api.run(reporter=ConsoleReporter(), **keywords)
+    if as_json:
+        print_json(result)
     else:
-        print_scores([result.scores])
-    suggest_next("translate", result.model, "-i", "FILE")
+        print_scores([result])
+    suggest_next("translate", result["model"], "-i", "FILE")

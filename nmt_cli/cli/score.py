@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
+from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores, print_table
 from nmt_cli.config import METRICS
-from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import normalize
 
 
@@ -39,39 +39,18 @@ from nmt_cli.text.lines import normalize
 @click.option("--details", is_flag=True, help="BLEU by length, and the lines that differ most.")
 @options.encoding
 @options.as_json
-def score(
-    outputs: tuple[Path, ...],
-    references: tuple[Path, ...],
-    test_set: str | None,
-    languages: Languages | None,
-    **given: Any,
-) -> None:
+def score(outputs: tuple[Path, ...], details: bool, as_json: bool, **keywords: Any) -> None:
     """Score translations with sacreBLEU.
 
     Several outputs get confidence intervals, and p-values against the first. The target language
     chooses the tokenizer. An OUTPUT of - is standard input.
     """
-    if bool(references) == bool(test_set):
-        raise click.UsageError("Give either -r REFERENCE or -t TEST_SET.")
-    if test_set and not languages:
-        raise click.UsageError("-t needs the languages, such as -l en-de.")
-
-    from nmt_cli.scoring import comparison
-    from nmt_cli.scoring import metrics as scoring
-    from nmt_cli.scoring.named_sets import named_test_set
-    from nmt_cli.scoring.texts import read_outputs, read_references
-
-    how = given["encoding"], languages.target if languages else None
-    texts = [text for path in outputs for text in read_outputs(path, *how)]
-    wanted = [text for path in references for text in read_references(path, *how)]
-    if test_set and languages:
-        wanted = named_test_set(test_set, languages)
-    arguments = texts, wanted, languages.target if languages else None, given["lowercase"]
-    results = scoring.score(*arguments, given["metrics"], ConsoleReporter())
-    if given["details"]:
-        results = list(map(dict.__or__, results, comparison.details(*arguments)))
-    (print_json if given["as_json"] else print_scores)(results)
-    if given["details"] and not given["as_json"]:
+    results = api.score_files(outputs, details=details, reporter=ConsoleReporter(), **keywords)
+    if as_json:
+        print_json(results)
+        return
+    print_scores(results)
+    if details:
         _print_details(results)
 
 

@@ -8,13 +8,16 @@ from nmt_cli.errors import NmtError
 _SUBTAGS = r"(?:-(?:[A-Z]\w+|\d{3}))*"
 _PAIR = re.compile(rf"(\w+{_SUBTAGS})-(\w+{_SUBTAGS})", re.ASCII)
 
+LanguagesLike = str | tuple[str, str]  # "en-de" or ("en", "de")
+
 
 class Languages(NamedTuple):
     source: str
     target: str
 
     @staticmethod
-    def parse(text: str) -> "Languages":
+    def parse(given: LanguagesLike) -> "Languages":
+        text = given if isinstance(given, str) else "-".join(given)
         match = _PAIR.fullmatch(text)
         if not match or match[1].lower() == match[2].lower():
             raise NmtError(f"'{text}' is not a pair of two languages, such as en-de or en-zh_CN.")

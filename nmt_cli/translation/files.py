@@ -8,13 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
-from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, WEIGHTS_FILE
 from nmt_cli.config import DecodeConfig
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
-from nmt_cli.storage import descriptor_of, digest
+from nmt_cli.storage import descriptor_of
 from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lines
 from nmt_cli.text.windows import file_windows, parts_of, pipe_windows, smaller_windows
 from nmt_cli.translation import rendering
@@ -22,31 +19,6 @@ from nmt_cli.translation.progress import SavedProgress
 from nmt_cli.translation.translator import Translator
 
 _MAX_WARNINGS = 20
-# Bytes of weights, times characters of input, times hypotheses: a few seconds of one thread.
-_WORK_PER_PART = 16e12
-_OVERHEAD = 20e6  # the search and the text handling cost about as much as so many bytes of weights
-_LEAST_PART = 2000  # characters; smaller parts would not fill a batch
-_GPU_IN_THREADS = 64
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The models and the arithmetic of a translator, which saved work must share with it."""
-
-    folders: Sequence[Path]
-    device: torch.device
-    precision: str
-
-    def identity(self) -> list[str]:
-        """A model's header holds the checksums of its weights and its vocabulary."""
-        headers = [digest(folder / MODEL_FORMAT.header) for folder in self.folders]
-        return [self.device.type, self.precision, *headers]
-
-    def characters_per_part(self, hypotheses: int) -> int:
-        weights = sum((folder / WEIGHTS_FILE).stat().st_size for folder in self.folders)
-        threads = torch.get_num_threads() if self.device.type == "cpu" else _GPU_IN_THREADS
-        work_per_character = (weights + _OVERHEAD) * hypotheses
-        return max(_LEAST_PART, int(_WORK_PER_PART * threads / work_per_character))
 
 
 class _Line(NamedTuple):
@@ -67,9 +39,7 @@ class LineJob:
     as_json: bool = False
 
 
-def translate_lines(
-    translator: Translator, setup: Setup, job: LineJob, reporter: Reporter = SILENT
-) -> int:
+def translate_lines(translator: Translator, job: LineJob, reporter: Reporter = SILENT) -> int:
     """Returns the number of lines."""
     total, progress = None, None
     if check_streams(job.source, job.output):
@@ -77,10 +47,13 @@ def translate_lines(
         if _is_file_by_name(job.output):
             options = dict(job.options, glossary=dict(job.options.get("glossary") or {}))
             identity = {"text": text_digest, "options": options, "json": job.as_json}
-            identity |= {"languages": str(translator.languages), "setup": setup.identity()}
+            identity |= {
+                "languages": str(translator.languages),
+                "setup": translator._setup.identity(),
+            }
             progress = SavedProgress(job.output, identity)
     try:
-        count = _write(translator, setup, job, total, progress, reporter)
+        count = _write(translator, job, total, progress, reporter)
     except KeyboardInterrupt:
         if progress and progress.exists():
             reporter.note("The work so far is saved. Run the same command to go on.")
@@ -92,7 +65,6 @@ def translate_lines(
 
 def _write(
     translator: Translator,
-    setup: Setup,
     job: LineJob,
     total: int | None,
     progress: SavedProgress | None,
@@ -104,7 +76,7 @@ def _write(
         if total is None:
             windows = _from_pipe(translator, job, shown)
         else:
-            windows = _from_file(translator, setup, job, total, progress, shown)
+            windows = _from_file(translator, job, total, progress, shown)
         for window in windows:
             for line in window:
                 count += 1
@@ -131,7 +103,6 @@ def _from_pipe(translator: Translator, job: LineJob, reporter: Reporter) -> Iter
 
 def _from_file(
     translator: Translator,
-    setup: Setup,
     job: LineJob,
     total: int,
     progress: SavedProgress | None,
@@ -151,7 +122,7 @@ def _from_file(
         )
     part_size = saved_size = next(saved, None)
     if part_size is None:
-        part_size = setup.characters_per_part(max(beam_size, n_best))
+        part_size = translator._setup.characters_per_part(max(beam_size, n_best))
     windows = smaller_windows(file_windows(read_lines(job.source, job.encoding)), n_best)
     done, is_catching_up = 0, saved_size is not None
     for window in windows:

@@ -1,66 +1,78 @@
-"""What a call to translate may ask for."""
+"""The options of a translation. Python takes them as keywords, and `nmt translate` as flags."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
-from typing import Any, Literal, TypedDict
+from dataclasses import fields
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 from nmt_cli.config import MAX_BEAM_SIZE, DecodeConfig, SamplingConfig
-from nmt_cli.decoding.engine import Search
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import OptionError
+
+
+class About(NamedTuple):
+    """What the command line says of an option, and the least and the most of a count."""
+
+    help: str | None  # None keeps the option from the command line.
+    metavar: str | None = None
+    range: tuple[int, int | None] | None = None
 
 
 class Options(TypedDict, total=False):
-    """As the options of `nmt translate`. What is left out is as the model's recipe says."""
+    """The settings of the search and of sampling have their ranges and defaults in `config`."""
 
-    beam_size: int
-    alpha: float
-    length_penalty: Literal["gnmt", "power"]
-    min_length: int
-    max_length: int
-    batch_size: int
-    glossary: Mapping[str, str]
-    raw: bool
-    n_best: int
-    align: bool
-    sample: bool
-    temperature: float
-    top_k: int
-    top_p: float
-    seed: int
-    lines_before: int  # of a text that comes in parts; a sample depends on its line's number
+    beam_size: Annotated[int, About("1 is greedy.", "N")]
+    alpha: Annotated[float, About("Higher favours longer output.", "A")]
+    length_penalty: Annotated[
+        Literal["gnmt", "power"], About("((5 + length) / 6)^alpha, or length^alpha.")
+    ]
+    min_length: Annotated[int, About("In pieces.", "N")]
+    max_length: Annotated[int, About("In pieces.  [default: the source's + 50]", "N")]
+    batch_size: Annotated[
+        int, About("The most sentences at once.  [default: by a token budget]", "N", (1, None))
+    ]
+    glossary: Annotated[
+        Mapping[str, str],
+        About("On each line a source term, a tab, and the term to write for it.", "FILE"),
+    ]
+    raw: Annotated[bool, About("The model alone, with no handling of the text around it.")]
+    n_best: Annotated[
+        int,
+        About(
+            "Print N translations of each line, after its number and their score.",
+            "N",
+            (1, MAX_BEAM_SIZE),
+        ),
+    ]
+    align: Annotated[bool, About("Print word alignments (0-0 1-2 ...) before the text.")]
+    sample: Annotated[bool, About("Draw each piece at random, in place of the search.")]
+    temperature: Annotated[float, About("Lower keeps samples nearer the best.", "T")]
+    top_k: Annotated[int, About("Sample among the K best pieces.", "K")]
+    top_p: Annotated[float, About("Sample among the best pieces that add up to P.", "P")]
+    seed: Annotated[int, About("Of samples.", "N")]
+    # A sample depends on its line's number, which a text that comes in parts must give.
+    lines_before: Annotated[int, About(None, range=(0, None))]
 
 
-def _check(options: Mapping[str, Any]) -> None:
-    known = Options.__annotations__
-    if unknown := options.keys() - known:
-        raise NmtError(f"There is no option {min(unknown)}, only {', '.join(known)}.")
-    for name, least in (("batch_size", 1), ("n_best", 1), ("lines_before", 0)):
-        if type(value := options.get(name, least)) is not int or value < least:
-            raise NmtError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+TYPES_AND_ABOUTS: dict[str, tuple[Any, ...]] = {
+    name: get_args(annotation) for name, annotation in Options.__annotations__.items()
+}
+SETTINGS = {key.name: key for table in (DecodeConfig, SamplingConfig) for key in fields(table)}
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    """Checks all but the settings, which check themselves."""
+    for name, value in options.items():
+        if name not in TYPES_AND_ABOUTS:
+            raise OptionError(f"There is no option {name}, only {', '.join(TYPES_AND_ABOUTS)}.")
+        _, about = TYPES_AND_ABOUTS[name]
+        if about.range:
+            least, most = about.range
+            if type(value) is not int or value < least:
+                raise OptionError(
+                    f"{name} must be a whole number of {least} or more, not {value!r}."
+                )
+            if most and value > most:
+                raise OptionError(f"{name} is at most {most}.")
     if not isinstance(options.get("glossary", {}), Mapping):
-        raise NmtError("glossary must map source terms to target terms, as a dict does.")
+        raise OptionError("glossary must map source terms to target terms, as a dict does.")
     if options.get("raw") and options.get("glossary"):
-        raise NmtError("--raw is the model alone, so it takes no glossary.")
-
-
-def search_for(options: Mapping[str, Any], defaults: DecodeConfig) -> Search:
-    _check(options)
-    decode, sampling = (
-        {key.name: options[key.name] for key in fields(table) if key.name in options}
-        for table in (DecodeConfig, SamplingConfig)
-    )
-    config, n_best = replace(defaults, **decode) if decode else defaults, options.get("n_best", 1)
-    if n_best > MAX_BEAM_SIZE:
-        raise NmtError(f"--n-best is at most {MAX_BEAM_SIZE}.")
-    if options.get("sample"):
-        if decode.get("beam_size", 1) > 1:
-            raise NmtError("Sampling has no beam. For several samples of a line, give --n-best.")
-        return Search(config, n_best, SamplingConfig(**sampling), options.get("batch_size"))
-    if sampling:
-        name = min(sampling).replace("_", "-")
-        raise NmtError(f"--{name} is for sampling. Add --sample (in Python, sample=True).")
-    if n_best > config.beam_size:
-        if "beam_size" in decode:
-            raise NmtError(f"A beam of {config.beam_size} cannot give the {n_best} best. Widen it.")
-        config = replace(config, beam_size=n_best)
-    return Search(config, n_best, None, options.get("batch_size"))
+        raise OptionError("--raw is the model alone, so it takes no glossary.")

@@ -1,16 +1,16 @@
 """From lines of text to their translations, in order."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 import torch
 
-from nmt_cli.checkpoint.model_folder import MODEL_FILES, Model
+from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.decoding.backends.choice import best_float, make_backend
 from nmt_cli.decoding.backends.ensemble import Ensemble
@@ -21,15 +21,17 @@ from nmt_cli.devices import DTYPES, check_precision, choose_device
 from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, one_or_several
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.text.lines import checked_lines
 from nmt_cli.text.segment import Segment
 from nmt_cli.text.spans import read_plain_text, with_guessed_placeholders, without_guesses
 from nmt_cli.translation.alignment import Links, align
 from nmt_cli.translation.glossary import Glossary
-from nmt_cli.translation.options import Options, search_for
+from nmt_cli.translation.options import Options, check_options
 from nmt_cli.translation.path import Stages
 from nmt_cli.translation.records import TranslatedSegment
+from nmt_cli.translation.search_settings import search_settings
+from nmt_cli.translation.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class Translator:
         precision: str = "auto",
         cuda_graphs: bool = False,
         reporter: Reporter = SILENT,
+        folders: Sequence[Path] = (),
     ) -> None:
         check_precision(precision, "int8")
+        self._setup = Setup(folders, device, precision)
         model, self._vocabulary = models[0], models[0].vocabulary
         self._models, self._defaults = models, model.decode
         self.languages, prompt = model.languages, model.direction.prompt
@@ -75,21 +79,21 @@ class Translator:
     def load(
         model: PathLike | Sequence[PathLike],
         *,
-        languages: str | tuple[str, str] | None = None,
+        languages: LanguagesLike | None = None,
         device: str = "auto",
         precision: str = "auto",
+        cuda_graphs: bool = False,
         reporter: Reporter = SILENT,
     ) -> "Translator":
         """`model` is a model folder, a checkpoint or a run; several make an ensemble.
 
         `languages`, such as "en-fr", chooses among the directions of a model that has several.
         """
-        if languages is not None:
-            languages = Languages.parse(
-                languages if isinstance(languages, str) else "-".join(languages)
-            )
-        models = load_models(list(map(Path, one_or_several(model))), reporter, languages)
-        return Translator(models, choose_device(device, reporter), precision, reporter=reporter)
+        direction = None if languages is None else Languages.parse(languages)
+        folders = [find_model(Path(path), reporter) for path in one_or_several(model)]
+        models = load_models(folders, reporter, direction)
+        chosen_device = choose_device(device, reporter)
+        return Translator(models, chosen_device, precision, cuda_graphs, reporter, folders)
 
     @property
     def directions(self) -> list[Languages]:
@@ -115,8 +119,7 @@ class Translator:
         self, lines: Iterable[str], **options: Unpack[Options]
     ) -> list[Translation]:
         """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
-        options = _without_none(options)
-        search_for(options, self._defaults)  # This refuses a wrong option before any line is read.
+        options = self._checked(options)
         lines = checked_lines(lines, options.get("lines_before", 0))
         read = Segment if options.get("raw") else read_plain_text
         found = self._run_stages([read(line) for line in lines], options)
@@ -160,7 +163,7 @@ class Translator:
 
         Guessed placeholders, addresses and emoji are kept unchanged, and come back as text.
         """
-        options = _without_none(options)
+        options = self._checked(options)
         if options.get("raw"):
             raise NmtError("--raw is the model alone, so it takes only --format text.")
         if not guess_placeholders:
@@ -168,10 +171,17 @@ class Translator:
         found = self._run_stages([with_guessed_placeholders(each) for each in segments], options)
         return [replace(best[0], target=without_guesses(best[0].target)) for best in found]
 
+    def _checked(self, options: Mapping[str, Any]) -> Options:
+        """Refuses wrong options before any text is read, and leaves out those that are None."""
+        chosen = {name: value for name, value in options.items() if value is not None}
+        check_options(chosen)
+        search_settings(chosen, self._defaults)
+        return cast(Options, chosen)
+
     def _run_stages(
         self, segments: Sequence[Segment], options: Options
     ) -> list[list[TranslatedSegment]]:
-        search, terms = search_for(options, self._defaults), options.get("glossary")
+        search, terms = search_settings(options, self._defaults), options.get("glossary")
         return self._stages.translate(
             segments,
             search,
@@ -181,17 +191,9 @@ class Translator:
         )
 
 
-def _without_none(options: Options) -> Options:
-    return cast(Options, {key: value for key, value in options.items() if value is not None})
-
-
 def _as_translation(translated: TranslatedSegment, links: Links | None) -> Translation:
     warning = "; ".join(translated.warnings) or None
     return Translation(translated.target.text, translated.score, warning, links)
-
-
-def model_files(paths: Sequence[Path]) -> list[Path]:
-    return [folder / name for folder in map(find_model, paths) for name in MODEL_FILES]
 
 
 def load_models(

@@ -9,7 +9,7 @@ import pytest
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.text import windows
 from nmt_cli.text.lines import read_lines, write_lines
-from nmt_cli.translation import files
+from nmt_cli.translation import setup
 from nmt_cli.translation.translator import Translator
 from tests.support import STORED, environment
 
@@ -19,10 +19,10 @@ LINES[7] = ""
 KILLED_COMMAND = """
 import itertools, os
 from nmt_cli.cli.main import main
-from nmt_cli.translation import files
+from nmt_cli.translation import files, setup
 translate, calls = files._translate, itertools.count()
 files._translate = lambda *given: os.kill(os.getpid(), 9) if next(calls) == 2 else translate(*given)
-files.Setup.characters_per_part = lambda *_: 150
+setup.Setup.characters_per_part = lambda *_: 150
 main()
 """
 
@@ -52,7 +52,7 @@ def watched(nmt, monkeypatch):
         return translate(self, lines, **options)
 
     monkeypatch.setattr(Translator, "translate_in_detail", translate_watched)
-    monkeypatch.setattr(files.Setup, "characters_per_part", lambda *_: 150)
+    monkeypatch.setattr(setup.Setup, "characters_per_part", lambda *_: 150)
     monkeypatch.setattr(windows, "WINDOW_LINES", 16)
     return watched
 
@@ -102,7 +102,7 @@ def test_it_goes_on_after_a_kill_that_tore_the_last_record(nmt, watched, monkeyp
     (saved,) = Path().glob(".progress*")
     saved.write_bytes(saved.read_bytes()[:-9])
     nmt(*command("whole", "--json"))
-    monkeypatch.setattr(files.Setup, "characters_per_part", lambda *_: 999)  # as on more threads
+    monkeypatch.setattr(setup.Setup, "characters_per_part", lambda *_: 999)  # as on more threads
     watched.stop_after(1)
     nmt(*arguments, status=1)
     nmt(*arguments)

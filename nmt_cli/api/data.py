@@ -1,0 +1,127 @@
+"""`nmt preprocess` and `nmt batch-by-length`."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nmt_cli.api.arguments import check_counts
+from nmt_cli.config import TrainConfig
+from nmt_cli.data.batching import length_histogram, padding_share, plan_batches
+from nmt_cli.data.cleaning import REASONS
+from nmt_cli.data.corpus import Corpus, with_columns
+from nmt_cli.data.formats.reading import Columns
+from nmt_cli.errors import NmtError, as_own_errors
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.storage import PathLike, check_not_among, one_or_several
+from nmt_cli.text.languages import Languages, LanguagesLike
+from nmt_cli.text.lines import check_encoding, write_lines
+
+if TYPE_CHECKING:
+    from nmt_cli.data.preparing import DataRequest
+
+
+@as_own_errors()
+def preprocess(
+    languages: LanguagesLike,
+    train: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    valid: PathLike | None = None,
+    test: PathLike | None = None,
+    vocab_size: int | None = None,
+    vocab_from: PathLike | None = None,
+    keep: Sequence[str] = (),
+    encoding: str = "utf-8",
+    columns: str | Sequence[str | int] | None = None,
+    threads: int | None = None,
+    force: bool = False,
+    reporter: Reporter = SILENT,
+) -> dict[str, Any]:
+    """Does what `nmt preprocess` does, and returns what its `--json` prints."""
+    from nmt_cli.data.preparing import prepare
+
+    check_counts(vocab_size=vocab_size, threads=threads)
+    request = data_request(
+        Languages.parse(languages),
+        train,
+        valid,
+        test,
+        vocab_size,
+        vocab_from,
+        keep,
+        encoding,
+        columns,
+    )
+    return prepare(request, Path(output), force, threads, reporter).summary
+
+
+def data_request(
+    languages: Languages,
+    train: PathLike | Sequence[PathLike],
+    valid: PathLike | None,
+    test: PathLike | None,
+    vocab_size: int | None,
+    vocab_from: PathLike | None,
+    keep: Sequence[str],
+    encoding: str,
+    columns: str | Sequence[str | int] | None = None,
+) -> "DataRequest":
+    from nmt_cli.data.preparing import DataRequest
+
+    def find(name: PathLike) -> Corpus:
+        return Corpus.find(os.fspath(name), languages, check_encoding(encoding))
+
+    keep = (keep,) if isinstance(keep, str) else tuple(keep)
+    if unknown := set(keep) - set(REASONS):
+        raise NmtError(f"There is no filter {min(unknown)}. Choose {', '.join(REASONS)}.")
+    if vocab_from and vocab_size:
+        raise NmtError("A model's vocabulary has its size. Leave out --vocab-size.")
+    vocabulary = model = None
+    if vocab_from:
+        from nmt_cli.checkpoint.model_folder import Model
+        from nmt_cli.checkpoint.run_folder import find_model
+
+        model = find_model(Path(vocab_from))
+        vocabulary = Model.load(model).vocabulary
+    names = [*one_or_several(train), *filter(None, (valid, test))]
+    chosen = None if columns is None else Columns.parse(columns)
+    corpora = with_columns([find(name) for name in names], chosen)
+    test_corpus = corpora.pop() if test else None
+    valid_corpus = corpora.pop() if valid else None
+    return DataRequest(
+        languages, tuple(corpora), valid_corpus, test_corpus, vocab_size, vocabulary, keep, model
+    )
+
+
+def batch_by_length(
+    data: Path, *, max_tokens: int, epoch: int, output: Path | None
+) -> dict[str, Any]:
+    """Plans one epoch's batches, and returns what `--json` prints. `output` gets the plan."""
+    from nmt_cli.data.dataset import DATA_FORMAT, Dataset
+
+    dataset = Dataset(data)
+    lengths = dataset.train.lengths
+    if max_tokens < lengths.max():
+        raise NmtError(
+            f"The longest sentence in {data} has {lengths.max()} tokens. "
+            "Give --max-tokens at least that."
+        )
+    batches = plan_batches(lengths, max_tokens, TrainConfig.seed, epoch - 1)
+    if output:
+        check_not_among(output, [data / name for name in (DATA_FORMAT.header, *dataset.digests)])
+        write_lines(output, (json.dumps(_describe(batch, lengths[batch])) for batch in batches))
+    return {
+        "pairs": len(lengths),
+        "batches": len(batches),
+        "padding": padding_share(lengths, batches),
+        "histogram": [bin._asdict() for bin in length_histogram(lengths)],
+    }
+
+
+def _describe(batch: np.ndarray, lengths: np.ndarray) -> dict[str, object]:
+    source_length, target_length = lengths.max(axis=0).tolist()
+    return {"source_length": source_length, "target_length": target_length, "pairs": batch.tolist()}

@@ -1,0 +1,131 @@
+"""`nmt average-checkpoints`, `nmt import`, `nmt export` and `nmt info`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt_cli.api.arguments import check_counts
+from nmt_cli.errors import as_own_errors
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
+from nmt_cli.text.languages import Languages, LanguagesLike
+
+if TYPE_CHECKING:
+    from nmt_cli.checkpoint.state import Checkpoint
+
+
+@as_own_errors()
+def average_checkpoints(
+    checkpoints: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    last: int | None = None,
+    force: bool = False,
+    reporter: Reporter = SILENT,
+) -> list[Path]:
+    """Averages a run's last checkpoints, or the given ones. Returns those that it took."""
+    from nmt_cli.checkpoint.averaging import average, select_checkpoints
+
+    check_counts(last=last)
+    folders = select_checkpoints(list(map(Path, one_or_several(checkpoints))), last, reporter)
+    check_replaceable(Path(output), force, folders)
+    with new_folder(Path(output), force) as draft:
+        average(folders).save(draft)
+    return folders
+
+
+@as_own_errors()
+def import_model(
+    name: PathLike,
+    output: PathLike,
+    *,
+    languages: LanguagesLike | None = None,
+    force: bool = False,
+    reporter: Reporter = SILENT,
+) -> None:
+    """Does what `nmt import` does. `name` is a folder, or a model on the Hugging Face hub."""
+    from nmt_cli.convert import importing
+
+    direction = Languages.parse(languages) if languages else None
+    importing.import_model(os.fspath(name), Path(output), direction, force, reporter)
+
+
+@as_own_errors()
+def export_model(
+    model: PathLike,
+    output: PathLike,
+    *,
+    to: str,
+    languages: LanguagesLike | None = None,
+    force: bool = False,
+    reporter: Reporter = SILENT,
+) -> None:
+    """Does what `nmt export` does."""
+    from nmt_cli.convert import exporting
+
+    direction = Languages.parse(languages) if languages else None
+    exporting.export_model(Path(model), to, Path(output), direction, force, reporter)
+
+
+def info(path: Path, reporter: Reporter = SILENT) -> dict[str, Any]:
+    """Returns the facts about prepared data, a run or a model that `nmt info --json` prints."""
+    from nmt_cli.data.dataset import DATA_FORMAT, Dataset
+
+    if DATA_FORMAT.is_in(path):
+        dataset = Dataset(path)
+        return {"kind": "data", "languages": str(dataset.languages), **dataset.summary}
+    return _about_run(path, reporter) or _about_model(path, reporter)
+
+
+def _about_run(path: Path, reporter: Reporter) -> dict[str, Any] | None:
+    from nmt_cli.checkpoint.record import MODEL_FORMAT
+    from nmt_cli.checkpoint.run_folder import Run
+    from nmt_cli.checkpoint.run_status import current_recipe, pipeline_state, run_facts
+
+    run = Run.find(path)
+    if run is None:
+        return None
+    checkpoints = run.checkpoints()
+    facts = (
+        _about_model(path, reporter) if checkpoints or MODEL_FORMAT.is_in(path / "model") else {}
+    )
+    facts |= {"kind": "run", **run_facts(run), "checkpoints": _validations(checkpoints)}
+    if run.folder != path:
+        facts["state"] = pipeline_state(path, run)
+    return facts | {"train": asdict(current_recipe(run).train)}
+
+
+def _about_model(path: Path, reporter: Reporter) -> dict[str, Any]:
+    from nmt_cli.checkpoint.model_folder import Model
+    from nmt_cli.checkpoint.run_folder import find_model
+    from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
+    from nmt_cli.decoding.backends.choice import describe_default
+
+    folder = find_model(path, reporter)
+    model = Model.load(folder)
+    facts: dict[str, Any] = {
+        "kind": "model",
+        "model_folder": str(folder),
+        "languages": str(model.languages),
+        "parameters": sum(tensor.numel() for tensor in model.weights.values()),
+        "vocab_size": len(model.vocabulary),
+        "translates_with": describe_default(),
+    }
+    if CHECKPOINT_FORMAT.is_in(folder):
+        checkpoint = Checkpoint.open(folder)
+        facts |= {
+            "kind": "checkpoint",
+            **checkpoint.state.position(),
+            "checkpoints": _validations([checkpoint]),
+            "train": asdict(checkpoint.state.recipe.train),
+        }
+    return facts | {"model": asdict(model.config), "decode": asdict(model.decode)}
+
+
+def _validations(checkpoints: "list[Checkpoint]") -> dict[str, Any]:
+    return {
+        each.folder.name: asdict(each.validation) if each.validation else None
+        for each in checkpoints
+    }

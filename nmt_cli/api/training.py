@@ -1,0 +1,134 @@
+"""`nmt train`, `nmt run` and `nmt report`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from nmt_cli.api.arguments import check_counts, use_threads
+from nmt_cli.api.data import data_request
+from nmt_cli.errors import as_own_errors, interrupting_on_stop
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.storage import PathLike
+from nmt_cli.text.languages import Languages, LanguagesLike
+from nmt_cli.training.recipe_files import with_bounds
+
+
+@as_own_errors()
+@interrupting_on_stop()
+def train(
+    data: PathLike,
+    output: PathLike,
+    *,
+    recipe: PathLike = "auto",
+    settings: Mapping[str, Any] | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    from_model: PathLike | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+    processes: int | None = None,
+    compile: bool = False,
+    tensorboard: bool = False,
+    force: bool = False,
+    reporter: Reporter = SILENT,
+) -> list[dict[str, Any]]:
+    """Does what `nmt train` does, with `settings` for `--set`. Returns the run's log."""
+    from nmt_cli.checkpoint.run_folder import Run
+    from nmt_cli.devices import Hardware
+    from nmt_cli.training import processes as launcher
+    from nmt_cli.training.start import TrainRequest
+
+    check_counts(processes=processes)
+    use_threads(threads)
+    request = TrainRequest(
+        data=Path(data),
+        output=Path(output),
+        recipe=os.fspath(recipe),
+        overrides=with_bounds(dict(settings or {}), steps, minutes, seed),
+        parent=Path(from_model) if from_model else None,
+        hardware=Hardware(device, precision, threads, compile),
+        processes=processes,
+        force=force,
+        tensorboard=tensorboard,
+    )
+    launcher.train(request, reporter)
+    return Run(request.output).log()
+
+
+@as_own_errors()
+@interrupting_on_stop()
+def run(
+    languages: LanguagesLike,
+    train: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    valid: PathLike | None = None,
+    test: PathLike | None = None,
+    vocab_size: int | None = None,
+    keep: Sequence[str] = (),
+    encoding: str = "utf-8",
+    columns: str | Sequence[str | int] | None = None,
+    recipe: PathLike = "auto",
+    settings: Mapping[str, Any] | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    from_model: PathLike | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+    processes: int | None = None,
+    compile: bool = False,
+    tensorboard: bool = False,
+    force: bool = False,
+    reporter: Reporter = SILENT,
+) -> dict[str, Any]:
+    """Does what `nmt run` does, and returns what its `--json` prints."""
+    check_counts(vocab_size=vocab_size, processes=processes)
+    corpora = data_request(
+        Languages.parse(languages),
+        train,
+        valid,
+        test,
+        vocab_size,
+        from_model,
+        keep,
+        encoding,
+        columns,
+    )
+
+    from nmt_cli.devices import Hardware
+    from nmt_cli.pipeline import run_pipeline
+    from nmt_cli.training.start import TrainRequest
+
+    use_threads(threads)
+    training = TrainRequest(
+        data=Path(output, "data"),
+        output=Path(output),
+        recipe=os.fspath(recipe),
+        overrides=with_bounds(dict(settings or {}), steps, minutes, seed),
+        parent=Path(from_model) if from_model else None,
+        hardware=Hardware(device, precision, threads, compile),
+        processes=processes,
+        force=force,
+        tensorboard=tensorboard,
+    )
+    result = run_pipeline(corpora, training, reporter)
+    return {"model": str(result.model), "split": result.split, **result.scores}
+
+
+def report(
+    runs: Sequence[Path],
+    output: Path,
+    *,
+    sentence: str | None,
+    threads: int | None,
+    reporter: Reporter,
+) -> None:
+    from nmt_cli.report.page import write_report
+
+    use_threads(threads)
+    write_report(runs, output, sentence, reporter)

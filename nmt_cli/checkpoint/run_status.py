@@ -32,6 +32,8 @@ class RunStatus:
     @staticmethod
     def read(folder: Path) -> "RunStatus | None":
         """Returns None where there is none to read. Training never depends on this file."""
+        if not STATUS_FORMAT.is_in(folder):
+            return None
         try:
             fields = STATUS_FORMAT.read(folder)
             with reading(folder / STATUS_FORMAT.header, NmtError):

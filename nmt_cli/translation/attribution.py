@@ -6,7 +6,8 @@ import numpy as np
 
 from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.decoding.forced import ForcedPass, PiecePair
-from nmt_cli.text.placeholder_tokens import without_tokens
+from nmt_cli.text.placeholder_tokens import TOKEN, without_tokens
+from nmt_cli.text.words import WORD
 from nmt_cli.translation.records import Sentence
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.membership import membership
@@ -28,6 +29,27 @@ class Attribution:
         plain_ends = [len(without_tokens(text[:end])) for end in ends] or [0]
         found = membership(pieces, without_tokens(text), plain_ends, self._vocabulary)
         return found[:, : len(ends)]
+
+    def between_words(self, cases: Sequence[tuple[Sentence, str]]) -> list[np.ndarray]:
+        """Returns [words of the translation, words of the sentence], with zeros for tokens."""
+        pairs = [self.encode(sentence, sentence.text, text) for sentence, text in cases]
+        matrices = []
+        for (sentence, text), pair, by_piece in zip(
+            cases, pairs, self.forced.alignments(pairs), strict=True
+        ):
+            skipped = len(sentence.prefix)
+            sources = self._membership_in_words(pair[0][skipped:], sentence.text)
+            targets = self._membership_in_words(pair[1], text)
+            pieces_in_word = np.maximum(targets.sum(0), 1)
+            matrices.append(targets.T @ by_piece[:, skipped:] @ sources / pieces_in_word[:, None])
+        return matrices
+
+    def _membership_in_words(self, pieces: list[int], text: str) -> np.ndarray:
+        words = list(WORD.finditer(text))
+        real = [index for index, word in enumerate(words) if not TOKEN.match(word[0])]
+        found = np.zeros((len(pieces), len(words)), np.float32)
+        found[:, real] = self.membership(pieces, text, [words[index].end() for index in real])
+        return found
 
     def attention_by_word(
         self,

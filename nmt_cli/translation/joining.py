@@ -7,6 +7,7 @@ from nmt_cli.decoding.engine import SearchSettings
 from nmt_cli.text.segment import Segment, Span
 from nmt_cli.translation.placeholders import restore
 from nmt_cli.translation.records import Output, Sentence, SplitSegment, TranslatedSegment
+from nmt_cli.translation.user_patterns import unprotected
 
 _NO_SPACE_BETWEEN_SENTENCES = {"zh", "ja", "yue", "lzh", "wuu"}
 _WROTE_NOTHING = "the model wrote nothing for a sentence, which was copied"
@@ -25,9 +26,7 @@ def join(split: SplitSegment, outputs: Sequence[Output], language: str) -> Trans
         if places and between in ([], [" "]):
             between = [space]
         if output.text:
-            translated = restore(
-                output.text.upper() if sentence.in_capitals else output.text, sentence
-            )
+            translated = restore(output, sentence)
         else:
             translated = list(segment.parts(start, end))
             warnings.append(_WROTE_NOTHING)
@@ -36,17 +35,17 @@ def join(split: SplitSegment, outputs: Sequence[Output], language: str) -> Trans
         target_start = length + _length(between)
         done, length = end, target_start + _length(translated)
         places.append((slice(start, end), slice(target_start, length)))
-    target = Segment.of([*parts, *segment.parts(done)])
-    return TranslatedSegment(target, _score(outputs), tuple(dict.fromkeys(warnings)), tuple(places))
+    target = Segment.of(map(unprotected, [*parts, *segment.parts(done)]))
+    return _translated(target, outputs, warnings, places)
 
 
 def join_verbatim(split: SplitSegment, outputs: Sequence[Output]) -> TranslatedSegment:
     """Returns only what the model wrote, for a segment that was kept whole."""
     target = Segment(" ".join(output.text for output in outputs if output.text))
     if len(outputs) != 1:
-        return TranslatedSegment(target, _score(outputs), tuple(split.warnings))
+        return _translated(target, outputs, split.warnings, [])
     whole = slice(0, len(split.segment.text)), slice(0, len(target.text))
-    return TranslatedSegment(target, _score(outputs), tuple(outputs[0].warnings), (whole,))
+    return _translated(target, outputs, outputs[0].warnings, [whole])
 
 
 def choose_outputs(
@@ -81,5 +80,15 @@ def _length(parts: Sequence[str | Span]) -> int:
     return sum(len(part if isinstance(part, str) else part.text) for part in parts)
 
 
-def _score(outputs: Sequence[Output]) -> float:
-    return sum((output.score for output in outputs), 0.0)
+def _translated(
+    target: Segment,
+    outputs: Sequence[Output],
+    warnings: list[str],
+    places: list[tuple[slice, slice]],
+) -> TranslatedSegment:
+    """A segment needs a person if any of its sentences does, so the least confidence counts."""
+    score = sum((output.score for output in outputs), 0.0)
+    confidence = min((output.confidence if output.text else 0.0 for output in outputs), default=1.0)
+    return TranslatedSegment(
+        target, score, tuple(dict.fromkeys(warnings)), tuple(places), confidence
+    )

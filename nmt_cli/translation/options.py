@@ -1,11 +1,12 @@
 """The options of a translation. Python takes them as keywords, and `nmt translate` as flags."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 from nmt_cli.config import MAX_BEAM_SIZE, DecodeConfig, SamplingConfig
 from nmt_cli.errors import OptionError
+from nmt_cli.translation.user_patterns import compile_patterns
 
 
 class About(NamedTuple):
@@ -32,6 +33,9 @@ class Options(TypedDict, total=False):
     glossary: Annotated[
         Mapping[str, str],
         About("On each line a source term, a tab, and the term to write for it.", "FILE"),
+    ]
+    protect: Annotated[
+        Sequence[str], About("Keep whatever matches as it is. May be repeated.", "REGEX")
     ]
     raw: Annotated[bool, About("The model alone, with no handling of the text around it.")]
     n_best: Annotated[
@@ -76,3 +80,5 @@ def check_options(options: Mapping[str, Any]) -> None:
         raise OptionError("glossary must map source terms to target terms, as a dict does.")
     if options.get("raw") and options.get("glossary"):
         raise OptionError("--raw is the model alone, so it takes no glossary.")
+    if compile_patterns(options.get("protect", ())) and options.get("raw"):
+        raise OptionError("--raw is the model alone, so it takes no --protect.")

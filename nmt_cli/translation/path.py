@@ -2,33 +2,42 @@
 
 from collections.abc import Sequence
 
+import regex
+
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.decoding.forced import ForcedPass
-from nmt_cli.text.languages import standard_code
+from nmt_cli.text.languages import Languages, standard_code
 from nmt_cli.text.segment import Segment
 from nmt_cli.translation.attribution import Attribution
 from nmt_cli.translation.casing import Recaser, is_in_capitals
+from nmt_cli.translation.checking import check
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.joining import choose_outputs, join, join_verbatim
-from nmt_cli.translation.placeholders import protect, spans_in_order
-from nmt_cli.translation.placing import place_tokens
+from nmt_cli.translation.literals import Literals
+from nmt_cli.translation.placeholders import protect
+from nmt_cli.translation.placing import place_missing
 from nmt_cli.translation.records import Sentence, TranslatedSegment
+from nmt_cli.translation.repairing import Repairer
+from nmt_cli.translation.review import review
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.spelling import Respeller
 from nmt_cli.translation.splitting import SentenceSplitter
 from nmt_cli.translation.terms import enforce_terms
+from nmt_cli.translation.user_patterns import with_protected
 
 
 class Stages:
     def __init__(self, models: Sequence[Model], engine: Engine, forced: ForcedPass) -> None:
         model = models[0]
-        source_language, self._target_language = map(standard_code, model.languages)
+        self._languages = Languages(*map(standard_code, model.languages))
         self._respeller = Respeller(model.vocabulary)
-        self._recaser = Recaser(model.vocabulary, source_language)
+        self._recaser = Recaser(model.vocabulary, self._languages.source)
         self._splitter = SentenceSplitter(model, self._recaser)
         knows_tokens = all(each.limits.copies_placeholders for each in models)
-        self._searcher = Searcher(engine, model.vocabulary, knows_tokens)
+        self._searcher = Searcher(engine, forced, model.vocabulary)
+        self._literals = Literals(model.vocabulary, self._languages)
+        self._repairer = Repairer(self._searcher, self._literals, knows_tokens)
         self._attribution = Attribution(forced, model.vocabulary)
 
     def translate(
@@ -37,10 +46,13 @@ class Stages:
         settings: SearchSettings,
         *,
         glossary: Glossary | None = None,
+        patterns: Sequence[regex.Pattern[str]] = (),
         raw: bool = False,
         first_number: int = 0,
     ) -> list[list[TranslatedSegment]]:
         """Returns each segment's `settings.n_best` translations. `raw` leaves only the search."""
+        source_language, target_language = self._languages
+        segments = [with_protected(segment, patterns) for segment in segments]
         split = self._splitter.keep_whole if raw else self._splitter.split
         splits = [split(segment, number) for number, segment in enumerate(segments, first_number)]
         sentences = [sentence for each in splits for sentence in each.sentences]
@@ -49,17 +61,21 @@ class Stages:
             for sentence in sentences:
                 protect(sentence, self._respeller)
                 self._recase(sentence, glossary)
+                self._find_what_must_survive(sentence)
 
         self._searcher.search(sentences, settings)
 
         if not raw:
-            failed = [sentence for sentence in sentences if not self._check(sentence, settings)]
-            self._repair(failed, settings)
+            failed = [each for each in sentences if not check(each, self._literals, settings)]
+            self._repairer.repair(failed, settings)
+            place_missing(sentences, self._attribution)
             enforce_terms(sentences, self._attribution)
+            for sentence in sentences:
+                review(sentence, self._literals, source_language == target_language)
 
         return [
             [
-                join_verbatim(each, outputs) if raw else join(each, outputs, self._target_language)
+                join_verbatim(each, outputs) if raw else join(each, outputs, target_language)
                 for outputs in choose_outputs(each.sentences, settings)
             ]
             for each in splits
@@ -67,25 +83,20 @@ class Stages:
 
     def _recase(self, sentence: Sentence, glossary: Glossary | None) -> None:
         """Also finds the glossary's terms, since they depend on the case as it was written."""
-        written = sentence.text
+        written = sentence.written = sentence.text
         sentence.text, sentence.in_capitals = self._recaser(written), is_in_capitals(written)
         if glossary:
             has_same_offsets = len(written) == len(sentence.text)
             searched = written if has_same_offsets else sentence.text
             sentence.terms = glossary.find(searched, sentence.in_capitals)
 
-    def _check(self, sentence: Sentence, settings: SearchSettings) -> bool:
-        """Keeps the outputs that carry the spans rightly, if there are enough of them."""
-        if not sentence.tokens:
-            return True
-        sound = [each for each in sentence.outputs if spans_in_order(each.text, sentence.tokens)]
-        if len(sound) < settings.n_best:
-            return False
-        sentence.outputs = sound[: settings.n_best]
-        return True
-
-    def _repair(self, sentences: Sequence[Sentence], settings: SearchSettings) -> None:
-        """Translates the sentences without their spans, which attention then puts in place."""
-        if self._searcher.knows_tokens:
-            self._searcher.search_without_tokens(sentences, settings)
-        place_tokens(sentences, self._attribution)
+    def _find_what_must_survive(self, sentence: Sentence) -> None:
+        if sentence.tokens:
+            self._repairer.choose_stand_ins(sentence)
+        has_same_offsets = len(sentence.written) == len(sentence.text)
+        for literal in self._literals.find(sentence.written if has_same_offsets else sentence.text):
+            # The glossary decides what becomes of a term, even of one with digits.
+            if not any(
+                term.start < literal.end and literal.start < term.end for term in sentence.terms
+            ):
+                sentence.literals.append(literal)

@@ -1,8 +1,5 @@
 """From a sentence's spans to placeholder tokens, and from the tokens in its translation back."""
 
-from collections import defaultdict, deque
-from collections.abc import Mapping
-
 from nmt_cli.text.lines import normalize
 from nmt_cli.text.placeholder_tokens import (
     TOKEN,
@@ -14,7 +11,8 @@ from nmt_cli.text.placeholder_tokens import (
 from nmt_cli.text.segment import Kind, Segment, Span
 from nmt_cli.text.spans import find_spans, first_span
 from nmt_cli.text.words import starts_with_word
-from nmt_cli.translation.records import Sentence
+from nmt_cli.translation.gluing import Glued, glue
+from nmt_cli.translation.records import Output, Sentence
 from nmt_cli.translation.spelling import Respeller
 
 _LOOKAHEAD = 40  # So many characters after a span show whether it would run on into them.
@@ -31,53 +29,9 @@ def protect(sentence: Sentence, respell: Respeller) -> None:
         # A tag whose partner is elsewhere must keep its order, so that the segment still nests.
         if span.kind == Kind.TAG and span.partner is None:
             span.in_order = True
-    sentence.tokens = tokens_for(own.spans)
-    sentence.text = normalize_around_tokens(respell(replace_spans(own.text, sentence.tokens)))
-
-
-def spans_in_order(
-    text: str, tokens: Mapping[Span, str], allow_empty_pairs: bool = False
-) -> list[Span] | None:
-    """Returns the span of each token in a translation, or None if the tokens are wrong.
-
-    Each must come once, within the same tags as in the source, and in order if its span says so.
-    """
-    waiting = _by_token_and_enclosing_tag(tokens)
-    found: list[Span] = []
-    open_tags: list[Span] = []
-    previous_end = 0
-    for match in TOKEN.finditer(text):
-        opening = open_tags[-1] if open_tags else None
-        if opening and opening.partner and tokens[opening.partner] == match[0]:
-            is_empty = found[-1] is opening and not text[previous_end : match.start()].strip()
-            if is_empty and opening.end < opening.partner.start and not allow_empty_pairs:
-                return None
-            found.append(opening.partner)
-            open_tags.pop()
-        elif queue := waiting[match[0], opening]:
-            found.append(queue.popleft())
-            if found[-1].opens:
-                open_tags.append(found[-1])
-        else:
-            return None
-        previous_end = match.end()
-    ordered = [span.start for span in found if span.in_order]
-    return found if len(found) == len(tokens) and ordered == sorted(ordered) else None
-
-
-def _by_token_and_enclosing_tag(
-    tokens: Mapping[Span, str],
-) -> dict[tuple[str, Span | None], deque[Span]]:
-    groups: dict[tuple[str, Span | None], deque[Span]] = defaultdict(deque)
-    enclosing: list[Span | None] = [None]
-    for span, token in tokens.items():
-        if span.closes:
-            enclosing.pop()
-            continue
-        groups[token, enclosing[-1]].append(span)
-        if span.opens:
-            enclosing.append(span)
-    return groups
+    tokens = tokens_for(own.spans)
+    text = normalize_around_tokens(respell(replace_spans(own.text, tokens)))
+    sentence.text, sentence.tokens = glue(text, tokens)
 
 
 def without_invented_spans(text: str) -> str:
@@ -87,20 +41,23 @@ def without_invented_spans(text: str) -> str:
     return single_spaced(text)
 
 
-def restore(text: str, sentence: Sentence) -> list[str | Span]:
+def restore(output: Output, sentence: Sentence) -> list[str | Span]:
     """Returns a translation's parts, with the segment's spans in the place of their tokens."""
+    text = output.text.upper() if sentence.in_capitals else output.text
     if not sentence.tokens:
         return [text]
-    spans = spans_in_order(text, sentence.tokens, allow_empty_pairs=True)
-    assert spans is not None, "The check and the repair leave no wrong tokens."
     *texts, following = TOKEN.split(text)
     # The parts are collected backwards, because a span may run on into what follows it.
     parts: list[str | Span] = [following]
-    for before, copy in zip(reversed(texts), reversed(spans), strict=True):
-        span = copy.source
-        assert span is not None
-        left, right = _spaces_around(span, before, following, sentence.segment.text)
-        parts += [right, span, before + left]
+    for before, span in zip(reversed(texts), reversed(output.spans), strict=True):
+        if isinstance(span.data, Glued):
+            left = " " if starts_with_word(before[-1:]) else ""
+            right = " " if starts_with_word(following) else ""
+            parts += [right, *reversed(span.data.parts), before + left]
+        else:
+            assert span.source is not None
+            left, right = _spaces_around(span.source, before, following, sentence.segment.text)
+            parts += [right, span.source, before + left]
         following = (before + left + span.text + right + following)[:_LOOKAHEAD]
     return parts[::-1]
 

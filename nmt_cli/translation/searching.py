@@ -1,19 +1,25 @@
 """The search stage: from the text of sentences to the text of their hypotheses."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from nmt_cli.decoding.engine import Engine, SearchSettings
-from nmt_cli.decoding.search import Hypothesis, length_limit
+from nmt_cli.decoding.forced import ForcedPass
+from nmt_cli.decoding.search import Hypothesis, length_limit, length_penalty
 from nmt_cli.text.placeholder_tokens import (
+    TOKEN,
+    TOKENS,
     normalize_around_tokens,
     spaces_last,
     spaces_outside,
-    without_tokens,
 )
 from nmt_cli.translation.placeholders import without_invented_spans
-from nmt_cli.translation.records import Output, Sentence
+from nmt_cli.translation.records import Output, Sentence, StandIn
 from nmt_cli.translation.repetition import without_loops
+from nmt_cli.translation.stand_ins import read_stand_ins, with_stand_ins
 from nmt_cli.vocabulary.interface import Vocabulary
 
 _AT_LIMIT = "the translation reached the length limit, and may be cut short"
@@ -21,64 +27,89 @@ _LOOPED = "the model repeated itself, and the repeats were removed"
 
 
 class Searcher:
-    """Sets the `outputs` of sentences. `knows_tokens` says if the model was taught the tokens."""
+    def __init__(self, engine: Engine, forced: ForcedPass, vocabulary: Vocabulary) -> None:
+        self._engine, self._forced, self._vocabulary = engine, forced, vocabulary
 
-    def __init__(self, engine: Engine, vocabulary: Vocabulary, knows_tokens: bool) -> None:
-        self._engine, self._vocabulary, self.knows_tokens = engine, vocabulary, knows_tokens
-
-    def search(self, sentences: Sequence[Sentence], settings: SearchSettings) -> None:
-        if not self.knows_tokens:
-            self.search_without_tokens(sentences, settings)
-            return
-        self.search_without_tokens([each for each in sentences if not each.tokens], settings)
-        # The whole beam is kept, because its best hypothesis may have lost a token.
-        count = settings.n_best if settings.sampling else settings.config.beam_size
-        with_tokens = [each for each in sentences if each.tokens]
-        texts = [spaces_last(each.text) for each in with_tokens]
-        self._search(
-            with_tokens, texts, replace(settings, n_best=count, allow_placeholder_tokens=True)
-        )
-
-    def search_without_tokens(
-        self, sentences: Sequence[Sentence], settings: SearchSettings
+    def search(
+        self, sentences: Sequence[Sentence], settings: SearchSettings, whole_beam: bool = False
     ) -> None:
-        self._search(sentences, [without_tokens(each.text) for each in sentences], settings)
+        """Sets the `outputs` of each sentence.
 
-    def _search(
-        self, sentences: Sequence[Sentence], texts: list[str], settings: SearchSettings
-    ) -> None:
-        if not sentences:
-            return
-        inputs = [
+        One with placeholder tokens always gets the whole beam, whose best often loses a token.
+        """
+        wide = settings
+        if not settings.sampling:
+            wide = replace(settings, n_best=settings.config.beam_size)
+        with_tokens, others = [], []
+        for sentence in sentences:
+            if any(TOKEN.match(stand_in.shown) for stand_in in sentence.stand_ins):
+                with_tokens.append(sentence)
+            else:
+                others.append(sentence)
+        if others:
+            self._search(others, wide if whole_beam else settings)
+        if with_tokens:
+            self._search(with_tokens, replace(wide, allow_placeholder_tokens=True))
+
+    def _search(self, sentences: Sequence[Sentence], settings: SearchSettings) -> None:
+        texts = [with_stand_ins(sentence) for sentence in sentences]
+        if settings.allow_placeholder_tokens:
+            texts = [spaces_last(text) for text in texts]
+        sources = [
             sentence.model_input(pieces if sentence.pieces is None else sentence.pieces)
             for sentence, pieces in zip(
                 sentences, self._vocabulary.encode_as_is(texts), strict=True
             )
         ]
-        found = self._engine.search(inputs, settings, [sentence.key for sentence in sentences])
-        for sentence, source, hypotheses in zip(sentences, inputs, found, strict=True):
+        found = self._engine.search(sources, settings, [sentence.key for sentence in sentences])
+        for sentence, source, hypotheses in zip(sentences, sources, found, strict=True):
             sentence.outputs = [
                 self._output(sentence, source, each, settings) for each in hypotheses
             ]
+            sentence.has_whole_beam = settings.n_best >= settings.config.beam_size
+            if sentence.stand_ins:
+                orders = self._orders_of_stand_ins(sentence, source, hypotheses)
+                for output, stand_ins in zip(sentence.outputs, orders, strict=True):
+                    read_stand_ins(output, stand_ins)
 
     def _output(
-        self,
-        sentence: Sentence,
-        source: list[int],
-        hypothesis: Hypothesis,
-        settings: SearchSettings,
+        self, sentence: Sentence, source: list[int], found: Hypothesis, settings: SearchSettings
     ) -> Output:
-        pieces, warnings = hypothesis.pieces, []
+        pieces, warnings = found.pieces, []
         if len(pieces) == length_limit(len(source), settings.config):
             warnings.append(_AT_LIMIT)
         is_raw = sentence.pieces is not None
         if not is_raw:
             pieces = without_loops(pieces, source, self._vocabulary)
-        if len(pieces) < len(hypothesis.pieces):
+        if len(pieces) < len(found.pieces):
             warnings.append(_LOOPED)
-        if sentence.tokens:
-            text = spaces_outside(self._vocabulary.decode_as_is(pieces))
-            text = without_invented_spans(normalize_around_tokens(text))
+        if sentence.stand_ins:
+            text = normalize_around_tokens(spaces_outside(self._vocabulary.decode_as_is(pieces)))
         else:
             text = self._vocabulary.decode(pieces)
-        return Output(text, hypothesis.score, warnings)
+        if sentence.tokens:
+            text = without_invented_spans(text)
+        length = len(found.pieces) + 1
+        log_prob = found.score * float(length_penalty(length, settings.config))
+        return Output(text, found.score, warnings, math.exp(min(log_prob / length, 0)))
+
+    def _orders_of_stand_ins(
+        self, sentence: Sentence, source: list[int], hypotheses: Sequence[Hypothesis]
+    ) -> list[list[StandIn]]:
+        """Where stand-ins share a token, attention tells which one each hypothesis wrote first."""
+        shown = [stand_in for stand_in in sentence.stand_ins if TOKEN.match(stand_in.shown)]
+        if len({stand_in.shown for stand_in in shown}) == len(shown):
+            return [sentence.stand_ins] * len(hypotheses)
+        piece_of = dict(zip(TOKENS, self._vocabulary.placeholder_tokens, strict=True))
+        places = np.flatnonzero(np.isin(source, self._vocabulary.placeholder_tokens))
+        alignments = self._forced.alignments([(source, each.pieces) for each in hypotheses])
+        orders = []
+        for hypothesis, attention in zip(hypotheses, alignments, strict=True):
+            unused = dict(zip(places.tolist(), shown, strict=False))
+            order = []
+            for piece, weights in zip(hypothesis.pieces, attention, strict=True):
+                rivals = [place for place, each in unused.items() if piece_of[each.shown] == piece]
+                if rivals:
+                    order.append(unused.pop(rivals[weights[rivals].argmax()]))
+            orders.append(order)
+        return orders

@@ -32,6 +32,7 @@ from nmt_cli.translation.path import Stages
 from nmt_cli.translation.records import TranslatedSegment
 from nmt_cli.translation.search_settings import search_settings
 from nmt_cli.translation.setup import Setup
+from nmt_cli.translation.user_patterns import compile_patterns
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Translation:
     warning: str | None = None
     alignment: Links | None = None  # with `align`
     n_best: tuple["Translation", ...] | None = None  # with `n_best`; the first is this one
+    confidence: float = 1.0  # from 0 to 1; unlike the score, it compares across lengths
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,7 @@ class Translator:
             segments,
             search,
             glossary=terms if isinstance(terms, Glossary | None) else Glossary(terms),
+            patterns=compile_patterns(options.get("protect", ())),
             raw=bool(options.get("raw")),
             first_number=options.get("lines_before", 0),
         )
@@ -193,7 +196,8 @@ class Translator:
 
 def _as_translation(translated: TranslatedSegment, links: Links | None) -> Translation:
     warning = "; ".join(translated.warnings) or None
-    return Translation(translated.target.text, translated.score, warning, links)
+    text, confidence = translated.target.text, translated.confidence
+    return Translation(text, translated.score, warning, links, confidence=confidence)
 
 
 def load_models(

@@ -114,7 +114,9 @@ class TrainConfig(_Table):
     label_smoothing: float = _between(0.1, 0, 0.9)
     word_dropout: float = _between(0, 0, 0.9)  # of the input pieces, on both sides, made unknown
     rdrop: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once
-    optimizer: Literal["adam", "muon"] = "adam"
+    optimizer: Literal["adam", "muon", "adafactor"] = "adam"
+    embeddings: Literal["all", "new"] = "all"  # that learn; new: of the pieces that --from lacks
+    pieces: Literal["all", "used"] = "all"  # in the softmax; used: those that the data has
     beta1: float = _between(0.9, 0, 0.9999)
     beta2: float = _between(0.98, 0, 0.9999)
     epsilon: float = _between(1e-9, 1e-30, 1)
@@ -125,6 +127,7 @@ class TrainConfig(_Table):
     warmup_steps: int = _between(4000, 1)  # of the inverse_sqrt schedule
     checkpoint_every: int = 1500  # updates; 0: spread evenly over the run
     average_last: int = _between(5, 1)
+    keep_last: int = _between(5, 1)  # checkpoints, if that is more than are averaged
     patience: int = 0  # checkpoints without a better score; 0: never stop early
 
     def __post_init__(self) -> None:

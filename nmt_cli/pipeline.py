@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.pipeline_result import RESULT_FORMAT, PipelineResult, Scores
+from nmt_cli.checkpoint.pipeline_result import RESULT_FORMAT, Baseline, PipelineResult, Scores
 from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.config import flatten
@@ -23,8 +23,9 @@ from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.final_model import Finalist, choose_final_model
-from nmt_cli.training.processes import count_processes, is_under_torchrun, train
+from nmt_cli.training.processes import count_processes, is_under_torchrun, update_run
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
+from nmt_cli.training.verdict import advise_on_small_corpus, compare_with_start
 from nmt_cli.translation.translator import Translator
 
 PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
@@ -36,6 +37,7 @@ class Result:
     split: str  # "test" or, without a test set, "valid"
     translations: Path
     scores: Scores
+    scores_before: Scores | None = None  # of the model that was fine-tuned
 
 
 def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT) -> Result:
@@ -65,24 +67,63 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
             # The first release kept a changed search in the model alone, and not in the run.
             search = flatten({"decode": asdict(earlier.decode)})
             training = replace(training, overrides=search | training.overrides)
-        train(training, reporter)
-
-        run = Run(training.output, reporter)
-        final = choose_final_model(run, earlier, dataset, device, hardware.precision, reporter)
-        with new_folder(folder / "model", replace=True) as draft:
-            final.model.save(draft)
-        split = "test" if dataset.summary["test"] else "valid"
-        sources, references = dataset.text(split)
-        lines = Translator([final.model], device, hardware.precision).translate(sources)
-        output = folder / f"{split}.output.{dataset.languages.target}"
-        write_lines(output, lines)
-        texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
-        scores = score(*texts, dataset.languages.target, reporter=reporter)[0]
-        beam_size, step = final.model.decode.beam_size, run.checkpoints()[-1].state.step
-        made_from = _made_from(final, earlier, folder)
-        PipelineResult(made_from, beam_size, final.valid_bleu, split, scores, step).write(folder)
+        update_run(training, reporter)
+        result = _hand_over(folder, earlier, dataset, device, hardware.precision, reporter)
         write_report([folder], folder / "report.html", reporter=reporter)
-    return Result(folder / "model", split, output, scores)
+    if result.before:
+        compare_with_start(result, result.before, reporter)
+    elif not training.parent:
+        advise_on_small_corpus(dataset, result.valid_bleu, reporter)
+    output = _output_file(folder, result.split, dataset)
+    before = result.before.scores if result.before else None
+    return Result(folder / "model", result.split, output, result.scores, before)
+
+
+def _hand_over(
+    folder: Path,
+    earlier: Model | None,
+    dataset: Dataset,
+    device: torch.device,
+    precision: str,
+    reporter: Reporter,
+) -> PipelineResult:
+    """Saves the final model, its translations and its scores."""
+    run = Run(folder / "run", reporter)
+    final, start = choose_final_model(run, earlier, dataset, device, precision, reporter)
+    with new_folder(folder / "model", replace=True) as draft:
+        final.model.save(draft)
+    split = "test" if dataset.summary["test"] else "valid"
+    sources, references = dataset.text(split)
+    output = _output_file(folder, split, dataset)
+
+    def translate(model: Model) -> list[str]:
+        return Translator([model], device, precision).translate(sources)
+
+    def scores_of(lines: list[str], reporter: Reporter) -> Scores:
+        texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
+        return score(*texts, dataset.languages.target, reporter=reporter)[0]
+
+    lines = translate(final.model)
+    write_lines(output, lines)
+    before = None
+    if start:
+        lines_before = lines if start is final else translate(start.model)
+        before = Baseline(start.valid_bleu, scores_of(lines_before, SILENT))
+    result = PipelineResult(
+        made_from=_made_from(final, earlier, folder),
+        beam_size=final.model.decode.beam_size,
+        valid_bleu=final.valid_bleu,
+        split=split,
+        scores=scores_of(lines, reporter),
+        step=run.checkpoints()[-1].state.step,
+        before=before,
+    )
+    result.write(folder)
+    return result
+
+
+def _output_file(folder: Path, split: str, dataset: Dataset) -> Path:
+    return folder / f"{split}.output.{dataset.languages.target}"
 
 
 def _create(

@@ -19,11 +19,7 @@ def select_checkpoints(
 ) -> list[Path]:
     """The folders to average, by step: a run's last few, or the checkpoints that are named."""
     if len(paths) == 1 and (run := Run.find(paths[0], reporter)):
-        checkpoints = run.checkpoints()
-        # Those that a signal saved would make the result depend on when the run was stopped.
-        checkpoints = [each for each in checkpoints if each.validation] or checkpoints
-        count = last or (checkpoints[-1].state.recipe.train.average_last if checkpoints else 1)
-        folders = [checkpoint.folder for checkpoint in run.intact(checkpoints, count)]
+        folders = [checkpoint.folder for checkpoint in _last_of_run(run, last, reporter)]
     else:
         if runs := [path for path in paths if not MODEL_FORMAT.is_in(path) and Run.find(path)]:
             raise NmtError(f"{runs[0]} is a run. Name one run by itself, or else checkpoints.")
@@ -38,9 +34,27 @@ def select_checkpoints(
     return folders
 
 
+def _last_of_run(run: Run, last: int | None, reporter: Reporter) -> list[Checkpoint]:
+    checkpoints = run.checkpoints()
+    # Those that a signal saved would make the result depend on when the run was stopped.
+    checkpoints = [each for each in checkpoints if each.validation] or checkpoints
+    checkpoints = [each for each in checkpoints if each.state.step > 0] or checkpoints
+    count = last or (checkpoints[-1].state.recipe.train.average_last if checkpoints else 1)
+    chosen = run.intact(checkpoints, count)
+    if not last and any(each.is_worse_than_start for each in chosen):
+        chosen = [run.best()]
+        reporter.note(
+            "The last checkpoints are worse than the model that was fine-tuned, so the best one, "
+            f"{chosen[0].folder.name}, stands for their average."
+        )
+    return chosen
+
+
 def average(folders: Sequence[Path]) -> Model:
     """Holds one checkpoint at a time, and sums in double precision."""
     first = Model.load(folders[0])
+    if len(folders) == 1:
+        return first
     sums = {name: tensor.to(torch.float64) for name, tensor in first.weights.items()}
     for folder in folders[1:]:
         model = Model.load(folder)

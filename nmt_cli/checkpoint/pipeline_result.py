@@ -35,8 +35,9 @@ class PipelineResult:
         try:
             fields = RESULT_FORMAT.read(folder)
             with reading(folder / RESULT_FORMAT.header):
-                before = Baseline(**fields["before"]) if fields["before"] else None
-                return PipelineResult(**fields | {"before": before})
+                if fields["before"]:
+                    fields["before"] = Baseline(**fields["before"])
+                return PipelineResult(**fields)
         except DamagedError:
             return None
 

@@ -23,7 +23,6 @@ from nmt_cli.storage import (
 from nmt_cli.text.lines import write_lines
 
 RUN_FORMAT = Format("nmt run", 1, "run.json")
-_KEEP_AT_LEAST = 5
 _SIGNS_OF_A_CHECKPOINT = (CHECKPOINT_FORMAT.header, MODEL_FORMAT.header, WEIGHTS_FILE)
 
 
@@ -89,6 +88,11 @@ class Run:
     def best(self) -> Checkpoint:
         return self.intact(_by_merit(self.checkpoints()), 1)[0]
 
+    def start(self) -> Checkpoint | None:
+        """A run that fine-tunes keeps the model that it started from, as update 0."""
+        checkpoints = self.checkpoints()
+        return checkpoints[0] if checkpoints and checkpoints[0].state.step == 0 else None
+
     def resume_point(self) -> Checkpoint | None:
         """The newest whole checkpoint. Sets damaged later ones aside, and cuts the log back."""
         damaged, found = [], None
@@ -113,15 +117,15 @@ class Run:
         write_lines(self._log, [json.dumps(entry) for entry in self.log() if entry["step"] <= step])
         return found
 
-    def prune(self, average_last: int) -> None:
-        """Keeps what averaging needs, the best, and what a damaged newest would fall back on."""
+    def prune(self, keep_last: int) -> None:
+        """Keeps the last few, the best, the start, and what a damaged newest falls back on."""
         checkpoints = self.checkpoints()
         validated = [checkpoint for checkpoint in checkpoints if checkpoint.validation]
-        keep = validated[-max(average_last, _KEEP_AT_LEAST) :] + checkpoints[-2:]
+        keep = validated[-keep_last:] + checkpoints[-2:]
         keep += _by_merit(validated)[-1:] + _by_merit(validated[:-1])[-1:]
         with writing(self.folder):
             for checkpoint in checkpoints:
-                if checkpoint not in keep:
+                if checkpoint not in keep and checkpoint.state.step > 0:
                     remove_folder(checkpoint.folder)
 
     def log(self) -> list[dict[str, Any]]:

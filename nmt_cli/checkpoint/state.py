@@ -48,6 +48,8 @@ class TrainingState:
     # The built-in recipes that the run has named, as they were then. Version 1 did not keep them.
     built_in: dict[str, Settings] | None = None
     parent: str | None = None  # the model that is fine-tuned
+    inherited_pieces: int = 0  # in its vocabulary; any further ones are new
+    start_bleu: float | None = None  # that it had, which is validated as update 0
 
     @property
     def share_done(self) -> float:
@@ -67,6 +69,9 @@ class TrainingState:
 
     def count_validation(self, result: Validation, took: float) -> bool:
         """Notes the result for the present step, and returns whether its BLEU is the best."""
+        if self.step == 0:  # Patience ignores it, since a high rate may do harm before it helps.
+            self.start_bleu = result.bleu
+            return False
         has_best_bleu = self.best_bleu is None or result.bleu > self.best_bleu
         has_best_loss = self.best_loss is None or result.loss < self.best_loss
         if has_best_bleu:
@@ -79,7 +84,7 @@ class TrainingState:
             self.checkpoints_without_gain += 1
         self.validated_step, self.validated_seconds = self.step, self.seconds
         self.validation_took = took
-        return has_best_bleu
+        return has_best_bleu and (self.start_bleu is None or result.bleu > self.start_bleu)
 
 
 @dataclass(frozen=True)
@@ -116,6 +121,11 @@ class Checkpoint:
                 "digests": digests_of(draft),
             }
             CHECKPOINT_FORMAT.write(draft, header)
+
+    @property
+    def is_worse_than_start(self) -> bool:
+        start_bleu = self.state.start_bleu
+        return bool(self.validation and start_bleu and self.validation.bleu < start_bleu)
 
     def change_search(self, decode: DecodeConfig) -> None:
         self.verify()  # Writing it anew would give damaged files a valid checksum.

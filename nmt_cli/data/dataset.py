@@ -16,6 +16,8 @@ from nmt_cli.storage import Format, check_digests, reading
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import read_lines
 from nmt_cli.typed_json import from_json
+from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
+from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import VocabularyRecord
 from nmt_cli.vocabulary.loader import load_vocabulary, version_1_vocabulary
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
@@ -65,6 +67,22 @@ class EncodedPairs:
         with_end = (lengths + 1).astype(LENGTH_TYPE if fits_type else int)
         return EncodedPairs(ended, with_end.reshape(-1, 2), special)
 
+    def framed(self, framing: Framing) -> "EncodedPairs":
+        """Puts the prompt before each source, and the forced pieces before each target."""
+        prompt, forced = framing.before_source, framing.before_target[1:]
+        if not prompt and not forced:
+            return self
+        lengths = self.lengths.astype(np.int64)
+        source_starts = self._ends - lengths.sum(axis=1)
+        target_starts = source_starts + lengths[:, 0]
+        lacks_tag = ~np.isin(self.ids[source_starts], list(framing.vocabulary.typed_tags))
+        places = [source_starts[lacks_tag].repeat(len(prompt)), target_starts.repeat(len(forced))]
+        pieces = [np.tile(prompt, lacks_tag.sum()), np.tile(forced, len(self))]
+        ids = np.insert(self.ids, np.concatenate(places), np.concatenate(pieces))
+        lengths[lacks_tag, 0] += len(prompt)
+        lengths[:, 1] += len(forced)
+        return EncodedPairs(ids, lengths, self.special)
+
     def only(self, mask: np.ndarray) -> "EncodedPairs":
         ids = self.ids[mask.repeat(self.lengths.sum(axis=1, dtype=np.int64))]
         return EncodedPairs(ids, self.lengths[mask].astype(LENGTH_TYPE), self.special)
@@ -104,6 +122,11 @@ class Dataset:
         with reading(folder / DATA_FORMAT.header):
             self.languages = from_json(Languages, header["languages"], "languages")
             vocabulary = from_json(VocabularyRecord, header["vocabulary"], "vocabulary")
+            # The pairs hold it already. Version 1 had none, whatever its vocabulary's model needs.
+            self.states_prompt = "prompt" in header
+            self.prompt = NO_PROMPT
+            if self.states_prompt:
+                self.prompt = from_json(Prompt, header["prompt"], "prompt")
             self.summary = dict(header["summary"])
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])

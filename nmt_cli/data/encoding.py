@@ -22,6 +22,7 @@ from nmt_cli.data.dataset import (
 from nmt_cli.data.span_examples import Lexicon, with_tokens_for_own_spans
 from nmt_cli.reporter import Reporter
 from nmt_cli.text.placeholder_tokens import spaces_last
+from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 
 _CHUNK = 10_000  # pairs encoded at once
@@ -39,11 +40,11 @@ def write_pairs(
     folder: Path,
     cleaner: Cleaner,
     training: np.ndarray,
-    vocabulary: Vocabulary,
+    framing: Framing,
     reporter: Reporter,
 ) -> dict[str, Any]:
     """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
-    teacher, encoder = _Teacher(cleaner, training, vocabulary), WordEncoder(vocabulary)
+    teacher, encoder = _Teacher(cleaner, training, framing), WordEncoder(framing.vocabulary)
     pairs = cleaner.pairs(training)
     sizes, tokens = np.zeros(cleaner.corpus_count, np.int64), np.zeros(2, np.int64)
     done, total, lesson_lengths = 0, int(training.sum()), []
@@ -54,7 +55,7 @@ def write_pairs(
         tempfile.TemporaryFile(dir=folder) as lesson_ids,
     ):
         while chunk := list(islice(pairs, _CHUNK)):
-            encoded = encoder.encode(chunk)
+            encoded = encoder.encode(chunk).framed(framing)
             fits = encoded.lengths.max(axis=1) <= cleaner.max_pieces + 1
             for index in np.flatnonzero(~fits):
                 cleaner.drop(chunk[index], "too_long")
@@ -116,8 +117,9 @@ def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> Encoded
 
 
 class _Teacher:
-    def __init__(self, cleaner: Cleaner, training: np.ndarray, vocabulary: Vocabulary) -> None:
-        self.vocabulary, self.max_pieces = vocabulary, cleaner.max_pieces
+    def __init__(self, cleaner: Cleaner, training: np.ndarray, framing: Framing) -> None:
+        self.framing, self.vocabulary = framing, framing.vocabulary
+        self.max_pieces = cleaner.max_pieces
         self.lexicon = Lexicon(
             [p[2:] for p in cleaner.pairs(random_part(training, _LEXICON_PAIRS))]
         )
@@ -137,6 +139,6 @@ class _Teacher:
             if lesson:
                 texts.append((spaces_last(lesson[0]), spaces_last(lesson[1])))
                 origins.append((number, not own))
-        encoded = _encode(texts, self.vocabulary)
+        encoded = _encode(texts, self.vocabulary).framed(self.framing)
         fits = encoded.lengths.max(axis=1, initial=0) <= self.max_pieces + 1
         return encoded.only(fits), np.array(origins, LESSON_TYPE)[fits]

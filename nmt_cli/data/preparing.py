@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from nmt_cli.data.adapting import adapt_vocabulary
 from nmt_cli.data.cleaning import Cleaner
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.dataset import DATA_FORMAT, DROPPED_FILE, Dataset
@@ -19,6 +20,8 @@ from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable, digest, digests_of, new_folder
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import is_blank, one_line, write_lines
+from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
+from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.joint import learn_vocabulary, suitable_size
 
@@ -39,6 +42,7 @@ class DataRequest:
     vocabulary: Vocabulary | None = None  # to use instead of learning one
     keep: tuple[str, ...] = ()
     vocab_from: Path | None = None  # where `vocabulary` was read
+    prompt: Prompt = NO_PROMPT  # with which the model of `vocabulary` is asked for `languages`
 
     def corpora(self) -> list[Corpus]:
         return list(filter(None, (*self.train, self.valid, self.test)))
@@ -95,6 +99,7 @@ def prepare(
         del digests[DROPPED_FILE]  # a report, which the user may edit or delete
         header: dict[str, Any] = {"languages": request.languages, "summary": summary}
         header["vocabulary"] = asdict(vocabulary.record)
+        header["prompt"] = asdict(request.prompt)
         DATA_FORMAT.write(folder, header | {"request": identity, "digests": digests})
     return Dataset(output)
 
@@ -133,11 +138,14 @@ def _fill(
             if lines:
                 write_lines(folder / f"{split}.{language}", lines)
 
-    vocabulary = request.vocabulary or _learn(
-        cleaner, training, request.vocab_size, threads, reporter
-    )
+    if request.vocabulary:
+        vocabulary = adapt_vocabulary(
+            request.vocabulary, cleaner.pairs(training), request.languages, request.prompt, reporter
+        )
+    else:
+        vocabulary = _learn(cleaner, training, request.vocab_size, threads, reporter)
     vocabulary.save(folder)
-    written = write_pairs(folder, cleaner, training, vocabulary, reporter)
+    written = write_pairs(folder, cleaner, training, Framing(vocabulary, request.prompt), reporter)
     _require_pairs(written["train"], cleaner)
     summary = {
         "read": cleaner.read,

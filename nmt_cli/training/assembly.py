@@ -5,26 +5,23 @@ from contextlib import closing, contextmanager, nullcontext
 
 import torch
 
-from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.record import ModelRecord
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import Recipe
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import fastest_float, is_out_of_memory
 from nmt_cli.errors import NmtError
-from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training import schedule
 from nmt_cli.training.distributed.ranks import Ranks
-from nmt_cli.training.input_limits import input_limits
 from nmt_cli.training.log import Log
 from nmt_cli.training.loop import Loop
 from nmt_cli.training.progress import Progress, how_to_extend
-from nmt_cli.training.start import Start, TrainRequest, open_run
+from nmt_cli.training.rows import Rows
+from nmt_cli.training.start import TrainRequest, open_run
 from nmt_cli.training.status import record_start
+from nmt_cli.training.trained_model import TrainedModel
 from nmt_cli.training.updater import Updater
 from nmt_cli.training.validation import Validator
-from nmt_cli.vocabulary.directions import Directions
 
 
 def train_rank(
@@ -48,21 +45,19 @@ def train_rank(
             return
         log = Log(run, state, ranks.leads, request.tensorboard)
         with closing(log), _explaining_lack_of_memory(ranks.device):
-            transformer, record = _starting_model(start, dataset)
-            compiled = request.hardware.compiled
-            updater = Updater(transformer, state, precision, ranks, reporter, compiled)
+            validator = Validator(dataset, ranks, leader_reporter, bool(state.parent))
+            rows = Rows.of(state, len(dataset.vocabulary), dataset.with_lessons, validator.pairs)
+            trained, compiled = TrainedModel(start, dataset, rows), request.hardware.compiled
+            updater = Updater(
+                trained.transformer, state, precision, ranks, reporter, compiled, rows
+            )
             if start.checkpoint:
                 updater.optimizer.load(start.checkpoint.optimizer())
             ranks.wait_for_all()
-            for parameter in transformer.parameters():  # Machines may differ in random numbers.
+            for parameter in updater.model.parameters():  # Machines may differ in random numbers.
                 ranks.copy_from_leader(parameter.data)
-
-            def current_model() -> Model:
-                return Model(record, dataset.vocabulary, transformer.state_dict())
-
-            validator = Validator(dataset, ranks, leader_reporter)
             progress = Progress(updater, log, leader_reporter)
-            Loop(updater, current_model, validator, run, progress).train(dataset, should_stop)
+            Loop(updater, trained, validator, run, progress).train(dataset, should_stop)
 
 
 def _agree_on_precision(asked: str, recipe: Recipe, ranks: Ranks) -> str:
@@ -73,25 +68,6 @@ def _agree_on_precision(asked: str, recipe: Recipe, ranks: Ranks) -> str:
     if precision == "fp16" and recipe.model.norm_type == "rms":
         return "fp32"  # The residual stream of such published models outgrows fp16.
     return precision
-
-
-def _starting_model(start: Start, dataset: Dataset) -> tuple[Transformer, ModelRecord]:
-    """Returns the weights to train, and what the checkpoints will say about them."""
-    recipe, vocabulary = start.state.recipe, dataset.vocabulary
-    torch.manual_seed(recipe.train.seed)
-    transformer = Transformer(recipe.model, len(vocabulary), vocabulary.special).initialize()
-    earlier = Model.load(start.weights) if start.weights else None
-    if earlier:
-        transformer.load_state_dict(earlier.weights)
-    record = ModelRecord(
-        recipe.model,
-        recipe.decode,
-        vocabulary.record,
-        Directions.only(dataset.languages),
-        input_limits(dataset, recipe.train, earlier.limits if earlier else None),
-        earlier.record.licence if earlier else None,
-    )
-    return transformer, record
 
 
 @contextmanager

@@ -19,6 +19,11 @@ class Finalist(NamedTuple):
     valid_bleu: float  # with the run's search
 
 
+class Finalists(NamedTuple):
+    chosen: Finalist
+    start: Finalist | None  # the model that was fine-tuned
+
+
 def choose_final_model(
     run: Run,
     earlier: Model | None,
@@ -26,17 +31,22 @@ def choose_final_model(
     device: torch.device,
     precision: str,
     reporter: Reporter,
-) -> Finalist:
-    """Takes whichever validates best: the average, the best checkpoint, or the earlier model."""
-    last, best = select_checkpoints([run.folder], reporter=reporter), run.best().folder
+) -> Finalists:
+    """Takes whichever validates best: the start, the average, the best checkpoint or `earlier`."""
+    last, best, start = select_checkpoints([run.folder], None, reporter), run.best(), run.start()
     decode = run.checkpoints()[-1].state.recipe.decode
-    models = {}
-    if last != [best]:
+    models = {}  # Of equals, the first wins.
+    if start:
+        models["the starting model"] = Model.load(start.folder)
+    if len(last) > 1:
         models[f"the average of {', '.join(each.name for each in last)}"] = average(last)
-    models[f"the best checkpoint, {best.name}"] = Model.load(best)
+    elif last != [best.folder]:
+        models[f"the last checkpoint, {last[0].name}"] = Model.load(last[0])
+    if best != start:
+        models[f"the best checkpoint, {best.folder.name}"] = Model.load(best.folder)
     if earlier:
         models["the model from before"] = earlier.with_record(decode=decode)
-    validator = Validator(dataset, Ranks(device), SILENT)
+    validator = Validator(dataset, Ranks(device), SILENT, is_fine_tuning=start is not None)
     finalists = [
         Finalist(model, name, validator.bleu(model, decode.beam_size, precision))
         for name, model in models.items()
@@ -47,4 +57,4 @@ def choose_final_model(
             f"Chose {chosen.made_from} (validation BLEU {chosen.valid_bleu:.2f} with beam "
             f"{decode.beam_size}) over {others[0].made_from} ({others[0].valid_bleu:.2f})."
         )
-    return chosen
+    return Finalists(chosen, finalists[0] if start else None)

@@ -12,6 +12,7 @@ from nmt_cli.data.mixture import Mixture
 from nmt_cli.errors import StoppedError
 from nmt_cli.training import schedule
 from nmt_cli.training.progress import Progress
+from nmt_cli.training.trained_model import TrainedModel
 from nmt_cli.training.updater import Updater
 from nmt_cli.training.validation import Validator
 
@@ -22,13 +23,13 @@ class Loop:
     def __init__(
         self,
         updater: Updater,
-        current_model: Callable[[], Model],
+        trained: TrainedModel,
         validator: Validator,
         run: Run,
         progress: Progress,
     ) -> None:
         self.updater, self.state, self.ranks = updater, updater.state, updater.ranks
-        self.current_model, self.validator = current_model, validator
+        self.trained, self.validator = trained, validator
         self.run, self.progress = run, progress
         self.saved_seconds = self.state.seconds
 
@@ -36,12 +37,14 @@ class Loop:
         state, config, pairs = self.state, self.state.recipe.train, dataset.with_lessons
         self.progress.began()
         self.updater.try_largest_batch(pairs)
+        if state.parent and state.step == 0 and state.start_bleu is None:
+            self._validate_and_save(self.trained.as_it_came())
         mixture = Mixture.of(dataset, config)
         stream = updates(pairs.lengths, mixture.epoch, state.shape, config.seed, state.place)
         origin = time.monotonic() - state.seconds
         while True:
             if schedule.checkpoint_is_due(state):
-                self._save(self._validate())
+                self._validate_and_save(self.trained.whole())
                 if self._any_rank(should_stop()):
                     raise self._stopped()
             if state.is_over:
@@ -56,25 +59,26 @@ class Loop:
             state.seconds, must_stop = self.ranks.sum(seconds, should_stop())
             self.progress.updated(outcome, rate, now - began)
             if must_stop or state.seconds - self.saved_seconds > _SAVE_AT_LEAST_EVERY:
-                self._save(None)
+                self._save(self.trained.whole(), None)
             if must_stop:
                 raise self._stopped()
         self.progress.ended()
 
-    def _validate(self) -> Validation:
+    def _validate_and_save(self, model: Model) -> None:
         began = time.monotonic()
-        result = self.validator(self.updater, self.current_model())
+        result = self.validator(self.updater, model)
         [took] = self.ranks.sum(time.monotonic() - began if self.ranks.leads else 0)
         is_best = self.state.count_validation(result, took)
         self.progress.validated(result, is_best)
-        return result
+        self._save(model, result)
 
-    def _save(self, validation: Validation | None) -> None:
+    def _save(self, model: Model, validation: Validation | None) -> None:
         if self.ranks.leads:
             folder = self.run.checkpoint_folder(self.state.step)
             optimizer = self.updater.optimizer.state
-            Checkpoint.write(folder, self.current_model(), optimizer, self.state, validation)
-            self.run.prune(self.state.recipe.train.average_last)
+            Checkpoint.write(folder, model, optimizer, self.state, validation)
+            config = self.state.recipe.train
+            self.run.prune(max(config.keep_last, config.average_last))
         self.saved_seconds = self.state.seconds
         self.ranks.wait_for_all()
 

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
@@ -19,9 +21,17 @@ from nmt_cli.training.distributed.ranks import Ranks, heartbeat, join_ranks
 from nmt_cli.training.distributed.supervisor import RankSpec, supervise
 from nmt_cli.training.start import TrainRequest, check_settings, planned_tokens_per_update
 from nmt_cli.training.status import recording_end
+from nmt_cli.training.verdict import sum_up
 
 
 def train(request: TrainRequest, reporter: Reporter = SILENT) -> None:
+    update_run(request, reporter)
+    if leads():
+        sum_up(Run(request.output), Dataset(request.data), reporter)
+
+
+def update_run(request: TrainRequest, reporter: Reporter) -> None:
+    """Trains, and leaves it to the caller to judge the result."""
     check_settings(request)
     device = choose_device(request.hardware.device, reporter)
     stop = threading.Event()

@@ -35,9 +35,10 @@ class Progress:
             bounds.append("1 update" if config.steps == 1 else f"{config.steps:,} updates")
         if config.minutes:
             bounds.append(f"{config.minutes:g} minutes")
+        learning = sum(part.numel() for part in self.updater.optimizer.parameters.values())
         processes = f" in {ranks.size} processes" if ranks.size > 1 else ""
         self.reporter.note(
-            f"Training {len(self.updater.gradients.flat):,} parameters for {' or '.join(bounds)}, "
+            f"Training {learning:,} parameters for {' or '.join(bounds)}, "
             f"on {ranks.device.type}{processes}, in {self.updater.precision}."
         )
         if self.state.step:
@@ -63,6 +64,8 @@ class Progress:
         perplexity = math.exp(min(result.loss, _HIGHEST_LOSS))
         self.log.add("validation", loss=result.loss, perplexity=perplexity, bleu=result.bleu)
         when = f"Update {self.state.step:,}, epoch {self.state.place.epoch + 1}"
+        if self.state.step == 0:
+            when = "Before fine-tuning"
         best = " (best BLEU)" if is_best else ""
         self.reporter.note(
             f"{when}: validation loss {result.loss:.3f}, perplexity {perplexity:,.2f}, "

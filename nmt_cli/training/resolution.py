@@ -29,6 +29,8 @@ _FIXED_FOR_A_RUN = (
     "train.optimizer",
     "train.corpus_weights",
     "train.span_share",
+    "train.embeddings",
+    "train.pieces",
 )
 
 
@@ -38,6 +40,8 @@ class Parent:
 
     name: str
     settings: Settings  # its tables `model` and `decode`
+    parameters: int = 0
+    pieces: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def resolve(
     elif stored:
         chosen = _resumed_auto(stored, overrides, job)
     else:
-        chosen = _new_auto(overrides, job, is_fine_tuning=parent is not None)
+        chosen = _new_auto(overrides, job, parent)
 
     inherited = parent.settings if parent else {}
     shape = {key: value for key, value in inherited.items() if _is_shape(key)}
@@ -109,11 +113,13 @@ def _named(named: NamedRecipe, overrides: Settings, stored: TrainingState | None
     return chosen
 
 
-def _new_auto(overrides: Settings, job: auto.Job, is_fine_tuning: bool) -> _Chosen:
+def _new_auto(overrides: Settings, job: auto.Job, parent: Parent | None) -> _Chosen:
     purpose = f"for {job.pairs:,} pairs on {job.device}"
-    if is_fine_tuning:
-        settings = auto.plan_fine_tuning(job.epoch_tokens, overrides)
-        return _Chosen(settings, {}, notes=[f"Recipe auto chose 'fine-tune' {purpose}."])
+    if parent:
+        name, settings = auto.plan_fine_tuning(
+            job.epoch_tokens, parent.parameters, parent.pieces, overrides
+        )
+        return _Chosen(settings, {}, notes=[f"Recipe auto chose '{name}' {purpose}."])
     name, settings = auto.plan(job.epoch_tokens, auto.token_budgets(job, overrides), overrides)
     dropout, word_dropout, weight_decay = (settings[key] for key in auto.REGULARIZERS)
     note = (

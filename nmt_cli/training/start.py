@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -16,6 +17,7 @@ from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.mixture import Mixture
 from nmt_cli.devices import Hardware, check_precision, fastest_float
 from nmt_cli.errors import DamagedError, NmtError, require
+from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable
 from nmt_cli.training.auto import Job
@@ -93,7 +95,11 @@ def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter:
         weights = find_model(request.parent, reporter)
         model = Model.load(weights)
         _check_fit(model, request, dataset, reporter)
-        parent = Parent(str(request.parent), _settings_of(model.config, model.decode))
+        with torch.device("meta"):
+            parameters = Transformer(model.config, len(model.vocabulary)).parameters()
+        size = sum(parameter.numel() for parameter in parameters)
+        settings = _settings_of(model.config, model.decode)
+        parent = Parent(str(request.parent), settings, size, len(model.vocabulary))
     resolution = resolve(request.named_recipe(), request.overrides, _job(dataset, ranks), parent)
     for note in resolution.notes:
         reporter.note(note)
@@ -116,6 +122,7 @@ def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter:
         automatic=resolution.automatic,
         built_in=resolution.built_in,
         parent=parent.name if parent else None,
+        inherited_pieces=parent.pieces if parent else 0,
     )
     return Start(state, weights)
 
@@ -145,7 +152,7 @@ def _resume(
     job = _job(dataset, ranks)
     resolution = resolve(request.named_recipe(), request.overrides, job, parent, stored)
     conflicts = list(resolution.conflicts)
-    if Model.load(checkpoint.folder).vocabulary.digest != dataset.vocabulary.digest:
+    if not dataset.vocabulary.extends(Model.load(checkpoint.folder).vocabulary):
         conflicts.append(f"{request.data} has another vocabulary")
     elif stored.corpus != dataset.train_digest:
         conflicts.append(f"{request.data} holds another training corpus")
@@ -191,13 +198,28 @@ def _settings_of(model: ModelConfig, decode: DecodeConfig) -> Settings:
 
 
 def _check_fit(parent: Model, request: TrainRequest, dataset: Dataset, reporter: Reporter) -> None:
-    if parent.vocabulary.digest != dataset.vocabulary.digest:
+    if not dataset.vocabulary.extends(parent.vocabulary):
         raise NmtError(
             f"{request.data} and {request.parent} have different vocabularies.\n"
             f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
         )
-    if parent.languages != dataset.languages:
-        reporter.warn(f"{request.parent} translates {parent.languages}, not {dataset.languages}.")
+    directions = parent.record.directions
+    tuned = directions.tuned_for(dataset.languages)
+    if dataset.states_prompt and dataset.prompt != tuned.choose().prompt:
+        raise NmtError(
+            f"{request.data} lacks the prompt that {request.parent} needs for {dataset.languages}."
+            f"\nPrepare the data with: nmt preprocess --vocab-from {request.parent} ..."
+        )
+    if not directions.find(dataset.languages):
+        reporter.warn(
+            f"{request.parent} does not translate {dataset.languages} yet, so it must learn that "
+            "from this corpus alone."
+        )
+    if len(list(islice(tuned, 2))) > 1:
+        reporter.note(
+            f"{dataset.languages} becomes the model's default. Its other directions stay, but are "
+            f"not trained and get worse: keep {request.parent} for those."
+        )
 
 
 def _warn_of_idle_settings(recipe: Recipe, overrides: Settings, reporter: Reporter) -> None:

@@ -1,6 +1,7 @@
 """One update of the weights: forward, backward, the sum over ranks, and the optimiser's step."""
 
 import math
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.loss import Objective
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.passes import fastest_pass
+from nmt_cli.training.rows import ALL_ROWS, Rows
 
 _SCALE_GROWTH_INTERVAL = 1000  # updates
 _MAX_SKIPPED_IN_A_ROW = 20
@@ -39,21 +41,26 @@ class Updater:
         ranks: Ranks,
         reporter: Reporter = SILENT,
         compiled: bool = False,
+        rows: Rows = ALL_ROWS,
     ) -> None:
         self.model = model.to(ranks.device)
         make_pass = compiled_pass if compiled else fastest_pass
         self.run_pass = make_pass(self.model, precision)
         self.state, self.config = state, state.recipe.train
+        self.rows = rows
         self.precision, self.ranks, self.reporter = precision, ranks, reporter
         self.gradients = Gradients(self.model, ranks)
-        self.optimizer = Optimizer(self.model, self.config, precision)
+        self.optimizer = Optimizer(self.model, self.config, precision, rows.frozen)
         self.max_tokens = self.config.max_tokens  # falls when memory runs out
 
     def loss(self, pairs: EncodedPairs, batch: np.ndarray, scale: float = 1.0) -> Tensor:
-        """Summed and unsmoothed. While training, `scale` × the gradient is added up too."""
-        config, training = self.config, self.model.training
-        objective = Objective(config.label_smoothing, config.rdrop * training, scale)
-        return self.run_pass(*pairs.padded(batch), objective, config.word_dropout * training)
+        """Returns the summed, unsmoothed loss. Training also adds up `scale` × the gradient."""
+        config = self.config
+        source, target = (self.rows.of_pieces(side) for side in pairs.padded(batch))
+        if not self.model.training:
+            return self.run_pass(source, target, Objective(config.label_smoothing, 0, scale))
+        objective = Objective(config.label_smoothing, config.rdrop, scale)
+        return self.run_pass(source, target, objective, config.word_dropout)
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:
         """Finds out now, not in an hour, whether batches must be split."""
@@ -61,7 +68,7 @@ class Updater:
         source, target = (
             [special.unknown] * (int(length) - 1) for length in pairs.lengths.max(axis=0)
         )
-        longest = EncodedPairs.of([(source, target)], len(self.model.embedding.weight), special)
+        longest = EncodedPairs.of([(source, target)], max(astuple(special)) + 1, special)
         shape = self.state.shape
         share = math.ceil(shape.batches / self.ranks.size) * shape.batch_tokens
         width = int(longest.lengths.max())
@@ -75,11 +82,12 @@ class Updater:
         tokens = sum(int(pairs.lengths[batch, 1].sum()) for batch in batches)
         share = share_of(batches, self.ranks.rank, self.ranks.size)
         loss_scale = self.state.loss_scale if self.precision == "fp16" else 1.0
-        short_of_memory = 1.0
-        while short_of_memory:
+        while True:
             own = self._accumulate(pairs, share, loss_scale / tokens, overlap=True)
             self.gradients.sum_over_ranks()
-            loss, short_of_memory = self.ranks.sum(0 if own is None else own.item(), own is None)
+            loss, out_of_memory = self.ranks.sum(0 if own is None else own.item(), own is None)
+            if not out_of_memory:  # Otherwise all ranks do the update again.
+                break
         # The summed gradient is the same on all ranks, so they all skip or none does.
         norm = torch.linalg.vector_norm(self.gradients.flat).item() / loss_scale
         is_finite = math.isfinite(norm) and math.isfinite(loss)
@@ -88,13 +96,13 @@ class Updater:
             if clip != loss_scale:
                 self.gradients.flat.mul_(clip / loss_scale)
             self.optimizer.step(rate)
-        self._count(is_finite)
+        self._count_update(is_finite)
         return Outcome(tokens, loss / tokens if is_finite else None)
 
     def _accumulate(
         self, pairs: EncodedPairs, share: list[np.ndarray], scale: float, overlap: bool
     ) -> Tensor | None:
-        """Leaves this rank's gradients and returns its loss; or None, to be tried again."""
+        """Sets this rank's gradients and returns its loss, or None if memory ran out."""
         self.model.train()
         self.gradients.flat.zero_()
         total = self.gradients.flat.new_zeros(())
@@ -113,7 +121,7 @@ class Updater:
         return total
 
     def shrink_batches(self, failed: np.ndarray) -> None:
-        """After a batch with these lengths ran out of memory."""
+        """Halves the batches, after one with these lengths ran out of memory."""
         if len(failed) == 1:
             raise NmtError(
                 f"One sentence pair of {failed.max()} pieces does not fit in the memory of "
@@ -133,7 +141,7 @@ class Updater:
         if self.ranks.device.type in ("cuda", "mps"):
             torch.get_device_module(self.ranks.device).manual_seed(seed)
 
-    def _count(self, is_finite: bool) -> None:
+    def _count_update(self, is_finite: bool) -> None:
         state = self.state
         state.step += 1
         state.skipped_in_a_row = 0 if is_finite else state.skipped_in_a_row + 1

@@ -1,64 +1,67 @@
 """Loss and BLEU on the validation set, shared among the ranks."""
 
 import math
+import random
 
 import numpy as np
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.state import Validation
-from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.data.batching import plan_batches
 from nmt_cli.data.dataset import Dataset, EncodedPairs
+from nmt_cli.data.span_examples import with_tokens_for_own_spans
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
 from nmt_cli.scoring.metrics import bleu_metric
-from nmt_cli.text.lines import is_blank
+from nmt_cli.text.lines import is_blank, normalize
+from nmt_cli.text.placeholder_tokens import spaces_last
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.updater import Updater
 from nmt_cli.translation.translator import Translator
+from nmt_cli.vocabulary.framing import Framing
 
 _MOST_PAIRS = 3000  # as newstest2013; more would take time from training, and choose no better
 
 
 class Validator:
-    def __init__(self, dataset: Dataset, ranks: Ranks, reporter: Reporter) -> None:
-        self.ranks = ranks
+    """A model that is fine-tuned may start without placeholder tokens, and learn them.
+
+    So that its scores compare, it is always validated as a user would run it, and never raw.
+    """
+
+    def __init__(
+        self, dataset: Dataset, ranks: Ranks, reporter: Reporter, is_fine_tuning: bool = False
+    ) -> None:
+        self.ranks, self.is_fine_tuning = ranks, is_fine_tuning
         sources, references = dataset.text("valid")
         every = math.ceil(len(sources) / _MOST_PAIRS)
         sources, references = sources[::every], references[::every]
-        self.sentence_count = len(sources)
         self.metric = bleu_metric([references], dataset.languages.target, reporter=reporter)
-        self.sources, references = (
-            sources[ranks.rank :: ranks.size],
-            references[ranks.rank :: ranks.size],
-        )
-        encode = dataset.vocabulary.encode
-        encoded = [
-            (source[: MAX_POSITIONS - 1], target[: MAX_POSITIONS - 1])
-            for text, source, target in zip(
-                self.sources, encode(self.sources), encode(references, as_target=True), strict=True
-            )
-            if not is_blank(text)
-        ]
-        self.pairs = EncodedPairs.of(encoded, len(dataset.vocabulary), dataset.vocabulary.special)
+        self.sources = sources
+        pairs = [pair for pair in zip(sources, references, strict=True) if not is_blank(pair[0])]
+        with_tokens = is_fine_tuning and bool(dataset.vocabulary.placeholder_tokens)
+        self.pairs = _encode(pairs, dataset, with_tokens)
 
     def __call__(self, updater: Updater, model: Model) -> Validation:
-        loss, tokens = self.ranks.sum(self._loss(updater), int(self.pairs.lengths[:, 1].sum()))
+        [loss] = self.ranks.sum(self._loss(updater))
         if not math.isfinite(loss):
             raise NmtError(
                 "The validation loss is not finite, so these weights were not saved.\n"
                 "Run again with a lower train.learning_rate, or with --precision bf16 or fp32."
             )
         precision = "auto" if self.ranks.device.type == "cpu" else updater.precision
-        return Validation(self.bleu(model, 1, precision), loss / tokens)
+        return Validation(
+            self.bleu(model, 1, precision), loss / int(self.pairs.lengths[:, 1].sum())
+        )
 
     def bleu(self, model: Model, beam_size: int, precision: str) -> float:
         translator = Translator([model], self.ranks.device, precision)
-        raw = not model.limits.copies_placeholders  # or else it learnt markup as tokens
-        own = translator.translate(self.sources, beam_size=beam_size, raw=raw)
-        outputs = [""] * self.sentence_count
+        raw = not model.limits.copies_placeholders and not self.is_fine_tuning
+        share = self.sources[self.ranks.rank :: self.ranks.size]
+        own = translator.translate(share, beam_size=beam_size, raw=raw)
+        outputs = [""] * len(self.sources)
         for rank, texts in enumerate(self.ranks.gather(own)):
             outputs[rank :: self.ranks.size] = texts
         return self.metric.corpus_score(outputs, None).score
@@ -67,7 +70,9 @@ class Validator:
     def _loss(self, updater: Updater) -> float:
         updater.model.eval()
         total, lengths = 0.0, self.pairs.lengths
-        batches = plan_batches(lengths, updater.max_tokens) if len(lengths) else []
+        share = np.arange(self.ranks.rank, len(lengths), self.ranks.size)
+        plan = plan_batches(lengths[share], updater.max_tokens) if len(share) else []
+        batches = [share[batch] for batch in plan]
         while batches:
             batch = batches.pop()
             try:
@@ -78,3 +83,17 @@ class Validator:
                 updater.shrink_batches(lengths[batch])
                 batches += np.array_split(batch, 2)
         return total
+
+
+def _encode(pairs: list[tuple[str, str]], dataset: Dataset, with_tokens: bool) -> EncodedPairs:
+    """Encodes the pairs as those of training are, but cuts a long one short and drops none."""
+    vocabulary, rng = dataset.vocabulary, random.Random(0)
+    framing, encoded = Framing(vocabulary, dataset.prompt), []
+    for source, target in pairs:
+        source, target = normalize(source), normalize(target)
+        if with_tokens and (example := with_tokens_for_own_spans(source, target, rng)):
+            source, target = map(spaces_last, example)
+        [source_ids] = vocabulary.encode_as_is([source])
+        [target_ids] = vocabulary.encode_as_is([target], as_target=True)
+        encoded.append((source_ids[: framing.longest_source], target_ids[: framing.longest_target]))
+    return EncodedPairs.of(encoded, len(vocabulary), vocabulary.special).framed(framing)

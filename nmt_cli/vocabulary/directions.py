@@ -82,6 +82,20 @@ class Directions:
     def including(self, direction: Direction) -> "Directions":
         return replace(self, groups=self.groups + Directions.of([direction]).groups)
 
+    def tuned_for(self, languages: Languages) -> "Directions":
+        """Returns the directions of a model that is fine-tuned for `languages`, its new default.
+
+        A language that it lacks gets a tag, in the place where its other languages have theirs.
+        """
+        if not self.pieces():  # Without prompts, nothing would tell two directions apart.
+            return Directions.only(languages)
+        if known := self.find(languages):
+            return replace(self, default=known.languages)
+        source = _prompt_like(languages.source, [group.sources for group in self.groups])
+        target = _prompt_like(languages.target, [group.targets for group in self.groups])
+        group = DirectionGroup({languages.source: source}, {languages.target: target})
+        return Directions((*self.groups, group), default=languages)
+
     def __iter__(self) -> Iterator[Languages]:
         seen = set()
         for group in self.groups:
@@ -135,3 +149,16 @@ class Directions:
         sides = [side for group in self.groups for side in (group.sources, group.targets)]
         prompts = [prompt for side in sides for prompt in side.values()]
         return {piece for prompt in prompts for piece in prompt.before_source + prompt.forced}
+
+
+def _prompt_like(language: str, sides: list[dict[str, Prompt]]) -> Prompt:
+    """Returns the prompt that `language` has on these sides, or makes one like the others'."""
+    for prompts in sides:
+        if code := closest_code(language, prompts):
+            return prompts[code]
+    others = [prompt for prompts in sides for prompt in prompts.values()]
+    tag = (f">>{language}<<",)
+    return Prompt(
+        before_source=tag if any(prompt.before_source for prompt in others) else (),
+        forced=tag if any(prompt.forced for prompt in others) else (),
+    )

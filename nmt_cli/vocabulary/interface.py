@@ -73,6 +73,10 @@ class Vocabulary(ABC):
         """Of the pieces in order. The files also record such things as the trainer's threads."""
         return hashlib.sha256("\n".join(self.names).encode()).hexdigest()
 
+    def extends(self, other: "Vocabulary") -> bool:
+        """Tells whether it has all of `other`'s pieces under the same ids, and perhaps more."""
+        return self.kind == other.kind and self.names[: len(other)] == other.names
+
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
             (folder / name).write_bytes(content)

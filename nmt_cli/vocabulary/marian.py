@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from nmt_cli.text.language_codes import usual_codes
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import NO_PROMPT, DirectionGroup, Directions, Prompt
-from nmt_cli.vocabulary.interface import WORD_START, Vocabulary, load_sentencepiece
+from nmt_cli.vocabulary.imported import ImportedVocabulary
+from nmt_cli.vocabulary.interface import Vocabulary, load_sentencepiece
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 MARIAN_FILES = ("source.spm", "target.spm", "vocab.json")
@@ -15,7 +16,7 @@ LANGUAGE_TAG = re.compile(r">>[^\s<>]+<<")  # which asks a multilingual model fo
 _SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]  # Marian has no <s>, and starts with another piece
 
 
-class MarianVocabulary(Vocabulary):
+class MarianVocabulary(ImportedVocabulary):
     """Marian's pieces, renumbered so that the special ones have our ids."""
 
     kind = "marian"
@@ -29,27 +30,29 @@ class MarianVocabulary(Vocabulary):
             raise ValueError("the ids in vocab.json have gaps or repeats")
         self.names = _SPECIAL + sorted(theirs.keys() - _SPECIAL, key=theirs.__getitem__)
         self.marian_ids = [theirs[name] for name in ["<pad>", "<unk>", "<pad>", *self.names[3:]]]
-        self._ids = {name: index for index, name in enumerate(self.names) if index >= len(_SPECIAL)}
         self.banned = [special.pad, special.unknown, special.start]
         self.typed_tags = frozenset(
             self.ids[name] for name in filter(LANGUAGE_TAG.fullmatch, theirs)
         )
+        self._find_placeholder_tokens()
 
-    def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
+    def segment(self, text: str, as_target: bool = False) -> list[str]:
         processor = self._target if as_target else self._source
-        sentences = []
-        for text in texts:
-            if tag := LANGUAGE_TAG.match(text):
-                names = [tag[0], *processor.encode(text[tag.end() :], out_type=str)]
-            else:
-                names = processor.encode(text, out_type=str)
-            sentences.append([self._ids.get(name, self.special.unknown) for name in names])
-        return sentences
+        if tag := LANGUAGE_TAG.match(text):
+            return [tag[0], *processor.encode(text[tag.end() :], out_type=str)]
+        return processor.encode(text, out_type=str)
 
-    def decode_as_is(self, ids: Sequence[int]) -> str:
-        pieces = self.pieces(piece for piece in ids if piece >= len(_SPECIAL))
-        # A piece of the source language is unknown to the target's model, which leaves its ▁.
-        return self._target.decode_pieces(pieces).replace(WORD_START, " ")
+    def with_pieces(self, texts: Sequence[str], tags: Sequence[str]) -> "MarianVocabulary":
+        theirs = json.loads(self.files["vocab.json"])
+        names = [name for name in sorted(theirs, key=theirs.get) if name != "<pad>"]
+        names += [*texts, *tags, "<pad>"]  # Converters expect <pad> in the last place.
+        numbers = json.dumps({name: n for n, name in enumerate(names)}, ensure_ascii=False)
+        return MarianVocabulary(self.files | {"vocab.json": numbers.encode()}, self.special)
+
+    def _joined(self, ids: Sequence[int]) -> str:
+        return self._target.decode_pieces(
+            self.pieces(each for each in ids if each >= len(_SPECIAL))
+        )
 
 
 def marian_directions(languages: Languages, vocabulary: Vocabulary) -> Directions:

@@ -13,6 +13,6 @@ def test_pruning_keeps_the_best_and_what_averaging_needs(unbroken, tmp_path):
         Checkpoint.write(
             run.checkpoint_folder(step), model, {}, replace(template.state, step=step), validation
         )
-        run.prune(average_last=6)
+        run.prune(keep_last=6)
     assert [checkpoint.state.step for checkpoint in run.checkpoints()] == [2, 7, 8, 9, 11, 12, 13]
     assert run.best().state.step == 2

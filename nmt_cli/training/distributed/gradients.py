@@ -26,7 +26,7 @@ class _Bucket:
 
 class Gradients:
     def __init__(self, model: Transformer, ranks: Ranks) -> None:
-        backwards = _in_order_of_use(model)[::-1]
+        backwards = [each for each in _in_order_of_use(model)[::-1] if each.requires_grad]
         self.flat = backwards[0].new_zeros(sum(parameter.numel() for parameter in backwards))
         self._ranks = ranks
         self._buckets: list[_Bucket] = []

@@ -71,6 +71,7 @@ def data_request(
     columns: str | Sequence[str | int] | None = None,
 ) -> "DataRequest":
     from nmt_cli.data.preparing import DataRequest
+    from nmt_cli.vocabulary.directions import NO_PROMPT
 
     def find(name: PathLike) -> Corpus:
         return Corpus.find(os.fspath(name), languages, check_encoding(encoding))
@@ -80,20 +81,30 @@ def data_request(
         raise NmtError(f"There is no filter {min(unknown)}. Choose {', '.join(REASONS)}.")
     if vocab_from and vocab_size:
         raise NmtError("A model's vocabulary has its size. Leave out --vocab-size.")
-    vocabulary = model = None
+    vocabulary, model, prompt = None, None, NO_PROMPT
     if vocab_from:
-        from nmt_cli.checkpoint.model_folder import Model
+        from nmt_cli.checkpoint.record import read_record, read_vocabulary
         from nmt_cli.checkpoint.run_folder import find_model
 
         model = find_model(Path(vocab_from))
-        vocabulary = Model.load(model).vocabulary
+        record, digests = read_record(model)
+        vocabulary = read_vocabulary(model, record, digests)
+        prompt = record.directions.tuned_for(languages).choose().prompt
     names = [*one_or_several(train), *filter(None, (valid, test))]
     chosen = None if columns is None else Columns.parse(columns)
     corpora = with_columns([find(name) for name in names], chosen)
     test_corpus = corpora.pop() if test else None
     valid_corpus = corpora.pop() if valid else None
     return DataRequest(
-        languages, tuple(corpora), valid_corpus, test_corpus, vocab_size, vocabulary, keep, model
+        languages,
+        tuple(corpora),
+        valid_corpus,
+        test_corpus,
+        vocab_size,
+        vocabulary,
+        keep,
+        model,
+        prompt,
     )
 
 

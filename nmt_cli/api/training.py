@@ -117,7 +117,10 @@ def run(
         tensorboard=tensorboard,
     )
     result = run_pipeline(corpora, training, reporter)
-    return {"model": str(result.model), "split": result.split, **result.scores}
+    facts: dict[str, Any] = {"model": str(result.model), "split": result.split, **result.scores}
+    if result.scores_before:
+        facts["before"] = result.scores_before
+    return facts
 
 
 def report(

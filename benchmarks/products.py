@@ -9,7 +9,7 @@ from benchmarks.common import base_model, interleaved, processor
 from benchmarks.translation import FORCED_LENGTH
 from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.backends.int8 import Int8Backend
-from nmt_cli.decoding.engine import Engine, Search
+from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.translation.leaves import Int8Norm
@@ -20,7 +20,7 @@ def measure(sentences: int, rounds: int) -> None:
     model, kernels = base_model(Path("runs/bench/base"), None), usable_kernels()[0]
     backend = Int8Backend(model.transformer(), kernels)
     engine, allowed = Engine(backend, model.vocabulary, torch.device("cpu")), backend.allowed(())
-    search = Search(DecodeConfig(min_length=FORCED_LENGTH, max_length=FORCED_LENGTH))
+    search = SearchSettings(DecodeConfig(min_length=FORCED_LENGTH, max_length=FORCED_LENGTH))
     sources = torch.randint(300, 30_000, (sentences, FORCED_LENGTH)).tolist()
     once, every_step = [], [backend.output]
     for name, layer in backend.model.named_modules():

@@ -11,6 +11,7 @@ from nmt_cli.errors import as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike
+from nmt_cli.vocabulary.directions import Directions
 
 if TYPE_CHECKING:
     from nmt_cli.checkpoint.state import Checkpoint
@@ -69,17 +70,21 @@ def export_model(
     exporting.export_model(Path(model), to, Path(output), direction, force, reporter)
 
 
-def info(path: Path, reporter: Reporter = SILENT) -> dict[str, Any]:
+def info(
+    path: Path, reporter: Reporter = SILENT, languages: Languages | None = None
+) -> dict[str, Any]:
     """Returns the facts about prepared data, a run or a model that `nmt info --json` prints."""
     from nmt_cli.data.dataset import DATA_FORMAT, Dataset
 
     if DATA_FORMAT.is_in(path):
         dataset = Dataset(path)
         return {"kind": "data", "languages": str(dataset.languages), **dataset.summary}
-    return _about_run(path, reporter) or _about_model(path, reporter)
+    return _about_run(path, languages, reporter) or _about_model(path, languages, reporter)
 
 
-def _about_run(path: Path, reporter: Reporter) -> dict[str, Any] | None:
+def _about_run(
+    path: Path, languages: Languages | None, reporter: Reporter
+) -> dict[str, Any] | None:
     from nmt_cli.checkpoint.record import MODEL_FORMAT
     from nmt_cli.checkpoint.run_folder import Run
     from nmt_cli.checkpoint.run_status import current_recipe, pipeline_state, run_facts
@@ -89,7 +94,9 @@ def _about_run(path: Path, reporter: Reporter) -> dict[str, Any] | None:
         return None
     checkpoints = run.checkpoints()
     facts = (
-        _about_model(path, reporter) if checkpoints or MODEL_FORMAT.is_in(path / "model") else {}
+        _about_model(path, languages, reporter)
+        if checkpoints or MODEL_FORMAT.is_in(path / "model")
+        else {}
     )
     facts |= {"kind": "run", **run_facts(run), "checkpoints": _validations(checkpoints)}
     if run.folder != path:
@@ -97,7 +104,7 @@ def _about_run(path: Path, reporter: Reporter) -> dict[str, Any] | None:
     return facts | {"train": asdict(current_recipe(run).train)}
 
 
-def _about_model(path: Path, reporter: Reporter) -> dict[str, Any]:
+def _about_model(path: Path, languages: Languages | None, reporter: Reporter) -> dict[str, Any]:
     from nmt_cli.checkpoint.model_folder import Model
     from nmt_cli.checkpoint.run_folder import find_model
     from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
@@ -108,11 +115,13 @@ def _about_model(path: Path, reporter: Reporter) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "kind": "model",
         "model_folder": str(folder),
-        "languages": str(model.languages),
+        **_about_directions(model.record.directions, languages),
         "parameters": sum(tensor.numel() for tensor in model.weights.values()),
         "vocab_size": len(model.vocabulary),
         "translates_with": describe_default(),
     }
+    if model.record.licence:
+        facts["licence"] = model.record.licence
     if CHECKPOINT_FORMAT.is_in(folder):
         checkpoint = Checkpoint.open(folder)
         facts |= {
@@ -122,6 +131,20 @@ def _about_model(path: Path, reporter: Reporter) -> dict[str, Any]:
             "train": asdict(checkpoint.state.recipe.train),
         }
     return facts | {"model": asdict(model.config), "decode": asdict(model.decode)}
+
+
+def _about_directions(directions: Directions, languages: Languages | None) -> dict[str, Any]:
+    """`languages` is the one direction that is meant, if there is one, and otherwise all."""
+    facts: dict[str, Any] = {"languages": directions.describe()}
+    if languages or directions.implied():
+        direction = directions.choose(languages)
+        facts["languages"] = str(direction.languages)
+        prompt = {place: " ".join(pieces) for place, pieces in asdict(direction.prompt).items()}
+        if any(prompt.values()):
+            facts["prompt"] = prompt
+        if len(list(directions)) > 1:
+            facts["directions"] = directions.describe()
+    return facts
 
 
 def _validations(checkpoints: "list[Checkpoint]") -> dict[str, Any]:

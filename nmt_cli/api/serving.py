@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nmt_cli.api.arguments import use_threads
-from nmt_cli.errors import NmtError, OptionError, require
+from nmt_cli.errors import OptionError, require
 from nmt_cli.reporter import Reporter
 
 
@@ -28,19 +28,10 @@ def serve(
 
     from nmt_cli.server.app import make_app
     from nmt_cli.server.listening import listen, serve_on
-    from nmt_cli.translation.translator import Translator
+    from nmt_cli.server.routing import Router, load_translators
 
     use_threads(threads)
     with listen(host, port) as socket:
-        translators = {}
-        for path in models:
-            translator = Translator.load(
-                path, device=device, precision=precision, reporter=reporter
-            )
-            if translator.languages in translators:
-                raise NmtError(
-                    f"{path} is a second model for {translator.languages}. Serve one of them."
-                )
-            translators[translator.languages] = translator
-        app = make_app(list(translators.values()), api_key)
-        serve_on(socket, app, ", ".join(map(str, translators)), bool(api_key), reporter)
+        translators = load_translators(models, device, precision, reporter)
+        app = make_app(translators, api_key)
+        serve_on(socket, app, Router(translators).describe(), bool(api_key), reporter)

@@ -35,9 +35,6 @@ class SearchSettings:
     allow_placeholder_tokens: bool = False  # in the output
 
 
-Search = SearchSettings
-
-
 class _Job(NamedTuple):
     source: list[int]
     key: Key = ()

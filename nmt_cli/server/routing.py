@@ -5,9 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
-from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.record import read_record
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
@@ -20,20 +18,24 @@ _DIRECTIONS_KEPT = 64  # ready to translate; NLLB has 40,000
 
 
 def load_translators(
-    paths: Sequence[Path], device: torch.device, precision: str, reporter: Reporter
+    paths: Sequence[Path], device: str, precision: str, reporter: Reporter
 ) -> list[Translator]:
     """One for each model. A model with several directions need not have a default."""
     translators, seen = [], []
     for path in paths:
-        model = Model.load(find_model(path, reporter))
-        directions = model.record.directions
+        folder = find_model(path, reporter)
+        directions = read_record(folder)[0].directions
         if (pairs := set(directions)) in seen:
             raise NmtError(
                 f"{path} is a second model for {directions.describe()}. Serve one of them."
             )
         seen.append(pairs)
-        model = model.towards(directions.implied() or directions.example())
-        translators.append(Translator([model], device, precision, reporter=reporter))
+        languages = directions.implied() or directions.example()
+        translators.append(
+            Translator.load(
+                folder, languages=languages, device=device, precision=precision, reporter=reporter
+            )
+        )
     return translators
 
 

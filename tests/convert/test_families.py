@@ -95,6 +95,10 @@ def test_the_commands_take_a_direction_and_list_them_without_one(nmt, imported):
     [expected] = translator.rescore(ENGLISH[:1], GERMAN[:1])
     found = json.loads(nmt("rescore", model, "a", "-l", "en-de", "--json").out)
     assert found["log_prob"] == pytest.approx(expected.log_prob)
+    assert json.loads(nmt("info", model, "--json").out)["languages"] == "en-de, en-fr"
+    facts = json.loads(nmt("info", model, "-l", "en-fra", "--json").out)
+    assert facts["languages"] == "en-fr"
+    assert facts["prompt"]["before_source"].replace(" ", "") == "▁translate▁English▁to▁French:"
     nmt("import", imported("t5").theirs, "-l", "en-fra", "-o", "french")
     assert Translator.load("french").languages == EN_FR
 

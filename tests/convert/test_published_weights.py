@@ -1,5 +1,7 @@
 """Real weights from the hub, against Transformers. `make test-published` runs these."""
 
+from functools import cache
+
 import pytest
 
 from nmt_cli.checkpoint.model_folder import Model
@@ -11,6 +13,7 @@ from tests.convert.reference import assert_same_model
 
 pytestmark = pytest.mark.downloads
 
+T5 = "google-t5/t5-small"
 PROMPT = "translate English to German: "
 LINES = [
     "Inflation fell to 2.4% in March.",
@@ -24,30 +27,35 @@ LINES = [
 ]
 
 
-@pytest.fixture(scope="module", params=["google-t5/t5-small", "google/flan-t5-small"])
-def published(request, tmp_path_factory):
-    """The model's name, and the folder that it was imported into."""
-    folder = tmp_path_factory.mktemp("published") / "model"
-    try:
-        import_model(request.param, folder)
-    except HubError as error:
-        pytest.skip(str(error))
-    return request.param, folder
+@pytest.fixture(scope="module")
+def fetched(tmp_path_factory):
+    """For a model's name, the folder that it was imported into."""
+
+    @cache
+    def fetch(name):
+        folder = tmp_path_factory.mktemp("published") / "model"
+        try:
+            import_model(name, folder)
+        except HubError as error:
+            pytest.skip(str(error))
+        return folder
+
+    return fetch
 
 
-def test_ids_logits_and_greedy_output_equal_those_of_transformers(published):
+@pytest.mark.parametrize("name", [T5, "google/flan-t5-small"])
+def test_ids_logits_and_greedy_output_equal_those_of_transformers(fetched, name):
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    name, folder = published
-    ours = Model.load(folder).towards(Languages("en", "de"))
+    ours = Model.load(fetched(name)).towards(Languages("en", "de"))
     assert ours.record.licence == "apache-2.0"
     sources = AutoTokenizer.from_pretrained(name)([PROMPT + line for line in LINES]).input_ids
     theirs = AutoModelForSeq2SeqLM.from_pretrained(name).eval()
     assert_same_model(ours, theirs, LINES, sources, their_forced=[], length=40)
 
 
-def test_each_sentence_is_translated_into_the_chosen_language(published):
+def test_each_sentence_is_translated_into_the_chosen_language(fetched):
     line = "The house is small. <b>The water</b> is cold."
     for languages, words in (("en-de", ["Haus", "Wasser</b>"]), ("eng-fra", ["maison", "eau</b>"])):
-        [found] = Translator.load(published[1], languages=languages).translate([line])
+        [found] = Translator.load(fetched(T5), languages=languages).translate([line])
         assert [word for word in words if word not in found] == [], found

@@ -30,7 +30,7 @@ def test_all_directions_of_a_model_are_served_with_their_prompts(trained, tmp_pa
     model = with_directions(trained, en_de="", en_fr="Der", nl_fr="Der Hund")
     model.save(tmp_path)
     answers = set()
-    with serving(load_translators([tmp_path], CPU, "fp32", SILENT)) as port:
+    with serving(load_translators([tmp_path], "cpu", "fp32", SILENT)) as port:
         listed = request(port, None, path="/languages", method="GET")[1]
         assert {each["code"]: each["targets"] for each in listed} == {
             "en": ["de", "fr"],
@@ -49,7 +49,7 @@ def test_all_directions_of_a_model_are_served_with_their_prompts(trained, tmp_pa
     assert status == 400
     assert "Several directions fit" in answer["error"]
     with pytest.raises(NmtError, match="second model for en-de, en-fr, nl-fr"):
-        load_translators([tmp_path, tmp_path], CPU, "fp32", SILENT)
+        load_translators([tmp_path, tmp_path], "cpu", "fp32", SILENT)
 
 
 def test_a_model_of_one_direction_wins_it_and_a_region_picks_among_models(trained):

@@ -7,15 +7,14 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from nmt_cli.data.diagnosis import signs_of_tokenisation
-from nmt_cli.data.formats.choice import has_columns, reader_for
+from nmt_cli.data.formats.choice import has_columns, reader_for, side_lines
 from nmt_cli.data.formats.reading import Columns, Reading, SentencePair
-from nmt_cli.data.formats.wmt import is_sgm, sgm_lines
 from nmt_cli.data.identification import is_plainly
 from nmt_cli.documents.opening import format_suffix
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.lines import COMPRESSED, is_blank, normalize, read_lines, refuse_cr_line_ends
+from nmt_cli.text.lines import COMPRESSED, is_blank, normalize, refuse_cr_line_ends
 
 _SAMPLE_PAIRS = 200  # at the start of a corpus, which are looked at before the rest is read
 _SHOWN_CHARACTERS = 80
@@ -129,7 +128,7 @@ class Corpus:
             refuse_cr_line_ends(self.files[0], last_source)
 
     def _lines_of(self, side: Path) -> Iterator[str]:
-        return sgm_lines(side, self.encoding) if is_sgm(side) else read_lines(side, self.encoding)
+        return side_lines(side, self.languages, self.encoding)
 
 
 def with_columns(corpora: Sequence[Corpus], columns: Columns | None) -> list[Corpus]:

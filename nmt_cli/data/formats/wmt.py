@@ -1,4 +1,7 @@
-"""WMT's test sets: .sgm holds one side, and .xml the source, its references and outputs."""
+"""WMT's test sets: .sgm holds one side, and .xml the source, its references and outputs.
+
+IWSLT and NIST write what .sgm holds as XML, under the root element <mteval>.
+"""
 
 import re
 from collections.abc import Iterator
@@ -29,14 +32,26 @@ class WmtVersion(NamedTuple):
 
 def is_wmt(path: Path) -> bool:
     """Whether the file is a WMT test set, and not plain text with a sentence on each line."""
-    if format_suffix(path) == ".xml" and path.is_file():
-        with open_bytes(path) as file:
-            return b"<dataset" in file.read(_ROOT_BYTES)
-    return is_sgm(path)
+    return is_wmt_side(path) or b"<dataset" in xml_opening(path)
 
 
-def is_sgm(path: Path) -> bool:
-    return format_suffix(path) in _SGM_SUFFIXES
+def is_wmt_side(path: Path) -> bool:
+    """Whether the file holds the segments of one side, as .sgm and <mteval> do."""
+    return format_suffix(path) in _SGM_SUFFIXES or b"<mteval" in xml_opening(path)
+
+
+def wmt_side_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    if format_suffix(path) in _SGM_SUFFIXES:
+        return sgm_lines(path, encoding)
+    return (_text_of(segment).strip() for segment in stream_elements(path, "seg"))
+
+
+def xml_opening(path: Path) -> bytes:
+    """The first bytes of a file that is named .xml, which may yet hold plain lines."""
+    if format_suffix(path) != ".xml" or not path.is_file():
+        return b""
+    with open_bytes(path) as file:
+        return file.read(_ROOT_BYTES)
 
 
 def read_wmt(reading: Reading) -> Iterator[SentencePair]:
@@ -85,8 +100,8 @@ def wmt_references(
 
 
 def _texts(path: Path, role: str, encoding: str, language: str | None) -> dict[str, list[str]]:
-    if is_sgm(path):
-        return {"": list(sgm_lines(path, encoding))}
+    if is_wmt_side(path):
+        return {"": list(wmt_side_lines(path, encoding))}
     texts: dict[str, list[str]] = {}
     languages, count = set(), 0
     for document in wmt_documents(path):
@@ -125,10 +140,14 @@ def wmt_versions(document: Element, role: str) -> list[WmtVersion]:
             segment_id = segment.get("id", str(number))
             if segment_id in version.segments:  # Some sets count anew in each paragraph.
                 segment_id = f"{segment_id} at {number}"
-            version.segments[segment_id] = one_line("".join(segment.itertext()))
+            version.segments[segment_id] = _text_of(segment)
             version.lines[segment_id] = segment.sourceline
         versions.append(version)
     return versions
+
+
+def _text_of(segment: Element) -> str:
+    return one_line("".join(segment.itertext()))
 
 
 def sgm_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:

@@ -1,8 +1,11 @@
+from xml.sax.saxutils import escape
+
 import pytest
 
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.formats.wmt import sgm_lines, wmt_outputs, wmt_references
 from nmt_cli.errors import NmtError
+from nmt_cli.scoring.texts import read_references
 from nmt_cli.text.languages import Languages
 from tests.data.formats.samples import PAIRS, read, segments
 
@@ -40,3 +43,18 @@ def test_a_broken_sgm_file_is_refused(tmp_path, content, message):
     (tmp_path / "a.sgm").write_text(content)
     with pytest.raises(NmtError, match=message):
         list(sgm_lines(tmp_path / "a.sgm"))
+
+
+def test_two_mteval_files_are_a_corpus_and_a_reference(tmp_path):
+    for name, side in zip(("src", "ref"), zip(*PAIRS, strict=True), strict=True):
+        body = segments(f" {escape(line)} " for line in side)
+        (tmp_path / f"{name}.xml").write_text(
+            f'<?xml version="1.0"?>\n<mteval>\n<{name}set><doc>\n<title>A talk</title>\n'
+            f"{body}</doc></{name}set>\n</mteval>\n"
+        )
+    corpus = Corpus.find(f"{tmp_path}/src.xml,{tmp_path}/ref.xml", Languages("en", "de"))
+    assert [(pair.source, pair.target) for pair in corpus.pairs()] == PAIRS
+    [reference] = read_references(tmp_path / "ref.xml", "utf-8", "de")
+    assert list(reference.lines) == [german for _, german in PAIRS]
+    with pytest.raises(NmtError, match="Name both sides"):
+        list(Corpus.find(f"{tmp_path}/src.xml", Languages("en", "de")).pairs())

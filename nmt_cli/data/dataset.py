@@ -28,6 +28,7 @@ LESSON_TYPE = np.dtype([("pair", "<u4"), ("invented", "?")])
 DROPPED_FILE = "dropped.jsonl"
 LENGTH_TYPE = np.dtype("<u2")
 _DROPPED_SHOWN, _SAMPLES = 3, 8
+_COUNTS = ("read", "kept", "train", "valid", "test", "vocab_size")
 
 
 def _upgrade(header: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -128,6 +129,9 @@ class Dataset:
             if self.states_prompt:
                 self.prompt = from_json(Prompt, header["prompt"], "prompt")
             self.summary = dict(header["summary"])
+            for count in _COUNTS:
+                from_json(int, self.summary[count], f"summary.{count}")
+            from_json(dict[str, int], self.summary["dropped"], "summary.dropped")
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])
             self.train_digest = self.digests[IDS_FILE]

@@ -172,3 +172,13 @@ def test_the_minimum_that_a_small_vocabulary_is_told_suffices(preprocess):
     minimum = int(advice.split("--vocab-size ")[1].split()[0])
     preprocess("--vocab-size", minimum - 1, status=1)
     assert json.loads(preprocess("--vocab-size", minimum).out)["vocab_size"] == minimum
+
+
+@pytest.mark.parametrize("key", ["train", "read", "dropped"])
+def test_a_count_of_the_wrong_type_is_named(tmp_path, key):
+    folder = shutil.copytree(STORED / "data", tmp_path / "data")
+    header = json.loads((folder / "data.json").read_text())
+    header["summary"][key] = "many"
+    (folder / "data.json").write_text(json.dumps(header))
+    with pytest.raises(DamagedError, match=f"summary.{key} must be"):
+        Dataset(folder)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from nmt_cli.data.glossary_file import read_glossary
+from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
 from tests.data.formats.samples import po, tmx, tsv
 
@@ -39,3 +40,9 @@ FILES = {
 def test_every_format_gives_the_same_terms(tmp_path, name):
     (tmp_path / name).write_text(FILES[name])
     assert read_glossary(tmp_path / name, Languages("en", "de")) == TERMS
+
+
+def test_json_without_keys_for_the_languages_is_refused_for_that(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(TERMS))
+    with pytest.raises(NmtError, match="no keys that name en-de"):
+        read_glossary(tmp_path / "a.json", Languages("en", "de"))

@@ -89,14 +89,22 @@ def unnamed_sides(rows: Sequence[Row], width: int, reading: Reading) -> Sides:
     texts = [index for index in columns if index not in (tags or ()) and _is_text(columns[index])]
     if len(texts) > 2 and not tags:
         # Notes may follow the two sides. A glossary's terms come first by custom.
-        first, second = columns[texts[0]], columns[texts[1]]
-        if reading.is_glossary or is_plainly(first, second, reading.languages):
+        candidates = [columns[index] for index in texts]
+        if reading.is_glossary or _begins_with_sides(candidates, reading.languages):
             texts = texts[:2]
     if len(texts) != 2:
         fault = f"{reading.path} has no header that says which columns are {reading.languages}."
         raise refusal(fault, [], rows[0], reading)
     reading.reporter.note(f"{reading.path}: reading columns {texts[0] + 1} and {texts[1] + 1}.")
     return Sides(texts[0], texts[1], tags)
+
+
+def _begins_with_sides(columns: list[list[str]], languages: Languages) -> bool:
+    """Whether the first column is the source, and only the second could be its translation."""
+    first, second, *others = columns
+    return is_plainly(first, second, languages) and not any(
+        is_plainly(first, other, languages) for other in others
+    )
 
 
 def tag_columns(rows: Sequence[Row], languages: Languages) -> tuple[int, int] | None:

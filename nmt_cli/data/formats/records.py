@@ -78,6 +78,11 @@ def _json_lines(reading: Reading) -> Iterator[tuple[int, Any]]:
             try:
                 yield line, json.loads(text, strict=False)
             except (ValueError, RecursionError):
+                if text.strip() == "{":
+                    raise NmtError(
+                        f"{reading.path}, line {line:,}: a JSON object over several lines is not "
+                        f"read as a corpus.\n{_how_to_save(reading)}"
+                    ) from None
                 yield line, None
 
 
@@ -114,6 +119,8 @@ def _record_pairs(
                 place = f"{reading.path}, {unit} {number:,}: {keys[index]}"
                 cells[index] = _text(record[keys[index]], place)
             yield sides.pair(Row(number, cells), reading.languages)
+        elif reading.is_glossary and not has_pairs:
+            break  # The refusal below says more than an error about a blank term would.
         else:
             yield SentencePair(number, "", "")
     if not has_pairs:
@@ -123,12 +130,13 @@ def _record_pairs(
 
 def _fields(item: Any, place: str, reading: Reading) -> Record:
     if not isinstance(item, dict):
-        example = json.dumps({"translation": dict.fromkeys(reading.languages, "...")})
-        raise NmtError(
-            f"{place}: not a JSON object.\nThe file must be an array of objects such as "
-            f"{example}, or hold one on each line."
-        )
+        raise NmtError(f"{place}: not a JSON object.\n{_how_to_save(reading)}")
     return item["translation"] if isinstance(item.get("translation"), dict) else item
+
+
+def _how_to_save(reading: Reading) -> str:
+    example = json.dumps({"translation": dict.fromkeys(reading.languages, "...")})
+    return f"The file must be an array of objects such as {example}, or hold one on each line."
 
 
 def _as_row(number: int, record: Record) -> Row:

@@ -74,3 +74,10 @@ def test_the_names_of_the_languages_may_be_a_pair(tmp_path):
 def test_a_row_in_other_languages_gives_no_text(tmp_path):
     content = table([ROLES, *BOTH_WAYS, ("en", "fr", "Yes.", "Oui.")])
     assert read(tmp_path, "a.csv", content) == [*PAIRS, ("", "")]
+
+
+def test_two_translations_of_one_source_are_refused(tmp_path):
+    rows = [("source", "mt", "reference"), *((en, f"Also {de}", de) for en, de in PAIRS)]
+    with pytest.raises(NmtError, match="--columns"):
+        read(tmp_path, "a.csv", table(rows))
+    assert read(tmp_path, "a.csv", table(rows), columns="source,reference") == PAIRS

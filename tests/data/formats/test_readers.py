@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nmt_cli.data.corpus import Corpus
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import normalize
 from tests.data.formats.samples import (
     PAIRS,
@@ -216,3 +218,33 @@ def test_po_plurals_are_two_pairs(tmp_path):
 def test_a_bad_file_gets_a_message_that_names_the_cause(tmp_path, name, content, message):
     with pytest.raises(NmtError, match=message):
         read(tmp_path, name, content)
+
+
+def read_two(folder, names, content, languages="en-de"):
+    for name in names:
+        (folder / name).write_text(content)
+    both = ",".join(str(folder / name) for name in names)
+    return [pair.source for pair in Corpus.find(both, Languages.parse(languages)).pairs()]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "message"),
+    [
+        (".srt", "1\n00:00:01,000 --> 00:00:02,000\nHello.\n", "a subtitle file"),
+        (".json", '{\n"greeting": "Hello."\n}\n', "not plain text"),
+        (".xml", '<?xml version="1.0"?>\n<resources/>\n', "<resources>"),
+    ],
+)
+def test_markup_is_refused_as_one_of_two_files(tmp_path, suffix, content, message):
+    with pytest.raises(NmtError, match=message):
+        read_two(tmp_path, [f"en{suffix}", f"de{suffix}"], content)
+
+
+@pytest.mark.parametrize("names", [("a.ts", "a.arb"), ("a.xml", "b.xml"), ("a.html", "b.html")])
+def test_plain_lines_are_read_under_the_extension_of_another_format(tmp_path, names):
+    assert read_two(tmp_path, names, "<b>A</b> b\nc\n", "ts-arb") == ["<b>A</b> b", "c"]
+
+
+def test_one_indented_json_object_is_refused_as_what_it_is(tmp_path):
+    with pytest.raises(NmtError, match="a JSON object over several lines"):
+        read(tmp_path, "a.json", json.dumps({"data": RECORDS}, indent=2))

@@ -5,6 +5,7 @@ from pathlib import Path
 from nmt_cli.documents.document import Document
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.opening import format_suffix
+from nmt_cli.documents.table import TableDocument
 from nmt_cli.documents.xml import root_name
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
@@ -56,9 +57,31 @@ def format_of(path: Path, xml_root: str | None = None) -> str:
 def document_class(format: str) -> type[Document]:
     """Imports only the format that is asked for, since each brings its own parser."""
     match format:
+        case "po":
+            from nmt_cli.documents.po_document import PoDocument
+
+            return PoDocument
+        case "xliff":
+            from nmt_cli.documents.xliff_document import XliffDocument
+
+            return XliffDocument
+        case "json":
+            from nmt_cli.documents.json_strings import JsonDocument
+
+            return JsonDocument
+        case "android":
+            from nmt_cli.documents.android import AndroidDocument
+
+            return AndroidDocument
+        case "table":
+            return TableDocument
         case _:
             raise NmtError(f"There is no format {format!r}, only {', '.join(FORMATS)}.")
 
 
-def read_document(file: InputFile, format: str, languages: Languages) -> Document:
+def read_document(
+    file: InputFile, format: str, languages: Languages, columns: tuple[str, str] | None = None
+) -> Document:
+    if format == "table":
+        return TableDocument(file, languages, columns)
     return document_class(format)(file, languages)

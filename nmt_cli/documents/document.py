@@ -3,10 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Segment
+
+
+class Entry(NamedTuple):
+    """A string of a catalogue, which a memory may hold whole. It gives one unit or several."""
+
+    key: str
+    content: str
+    is_xml: bool = False  # The content is as the file writes it, so only such a file can hold it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +24,10 @@ class Unit:
 
     segment: Segment
     place: str  # A user can find it by this: "line 12", "cue 7", "key menu.open".
-    key: str = ""  # It names the same unit in the file's translation, if the format has keys.
+    entry: Entry | None = None
     # Whether printf and brace placeholders, addresses and emoji are still to be found in its text.
     guess_placeholders: bool = True
+    warnings: tuple[str, ...] = ()  # They hold for any translation that a model makes of it.
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Target:
     segment: Segment
     warnings: tuple[str, ...] = ()
     is_approved: bool = False  # It comes from the memory.
+    is_whole_entry: bool = False  # Its text is the content for the unit's entry, ready to write.
 
 
 class Document(ABC):

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from nmt_cli.documents.xml import Element, local_name
 
+# In these states, tools fill the target with a copy of the source.
+UNTRANSLATED_STATES = ("new", "needs-translation")
+
 
 class XliffUnit(NamedTuple):
     element: Element  # a <trans-unit> of version 1, or a <segment> of version 2

@@ -1,14 +1,10 @@
 """The text of a TMX or XLIFF segment, which holds codes for the markup of its document."""
 
-import re
-
+from nmt_cli.documents.xliff_inline import is_break
 from nmt_cli.documents.xml import Element, local_name
 from nmt_cli.text.spans import is_span
 
 _CODES = ("bpt", "ept", "it", "ph", "ut", "x")
-_BREAK_TYPES = ("lb", "pb", "br", "break", "linebreak", "tab", "softreturn")
-# A line break or a tab, as RTF, a program or a word processor writes it.
-_BREAK = re.compile(r"\\(?:line|par|tab|[nrt])\b|<(?:\w+:)?(?:br|tab)\b|^\s+$", re.IGNORECASE)
 
 
 def inline_text(element: Element) -> str:
@@ -28,9 +24,7 @@ def inline_text(element: Element) -> str:
     is_rtf = code.startswith("{\\")  # Its braces make it look like a placeholder.
     if is_span(code) and not is_rtf:
         return code
-    kind = element.get("subType") or element.get("ctype") or element.get("type", "")
-    is_break = kind.lower().removeprefix("xlf:").removeprefix("x-") in _BREAK_TYPES
-    return " " if is_break or _BREAK.search(code) else ""
+    return " " if is_break(element, code) else ""
 
 
 def _original_data(code: Element) -> str:

@@ -4,14 +4,11 @@ from collections.abc import Iterator
 
 from nmt_cli.data.formats.inline import inline_text
 from nmt_cli.data.formats.reading import Reading, SentencePair
-from nmt_cli.documents.xliff import XliffUnit, xliff_units
+from nmt_cli.documents.xliff import UNTRANSLATED_STATES, XliffUnit, xliff_units
 from nmt_cli.documents.xml import XML_LANG, Element, parse_xml
 from nmt_cli.errors import NmtError
 from nmt_cli.text.labels import best_sides
 from nmt_cli.text.lines import is_blank
-
-# In these states, tools fill the target with a copy of the source.
-_UNTRANSLATED = ("new", "needs-translation")
 
 
 def read_xliff(reading: Reading) -> Iterator[SentencePair]:
@@ -21,7 +18,7 @@ def read_xliff(reading: Reading) -> Iterator[SentencePair]:
     for unit in xliff_units(parse_xml(reading.path)):
         if unit.target is None or not unit.is_translatable:
             continue
-        if unit.target.get("state") in _UNTRANSLATED:
+        if unit.target.get("state") in UNTRANSLATED_STATES:
             continue
         tags = [
             unit.source_language or languages.source,

@@ -1,0 +1,160 @@
+"""ICU messages. The text around a plural or a select moves into each of its branches.
+
+So "You have {n, plural, one{# file} other{# files}}." gives the model two whole sentences.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import NamedTuple
+
+from nmt_cli.documents.icu_syntax import Argument, Choice, Count, Part, parse_message
+from nmt_cli.documents.markup import escape_like, has_markup
+from nmt_cli.documents.plurals import CATEGORIES, Form, plural_forms
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.segment import Segment, Span
+from nmt_cli.text.spans import find_spans, is_span
+
+CHOICE = re.compile(r"\{\s*[^\s{},]+\s*,\s*(?:plural|selectordinal|select)\s*,")
+# Choices in a row multiply. Past this many sentences, the text between them stays where it is.
+_MAX_SENTENCES = 100
+_MASK = re.compile(r"\{(\d+)\}")
+
+
+class Branch(NamedTuple):
+    segment: Segment
+    selectors: tuple[str, ...]
+    warnings: tuple[str, ...]
+    in_plural: bool  # There # stands for the count.
+
+
+class IcuMessage:
+    """Raises `SyntaxError` for text that is no ICU message."""
+
+    def __init__(self, text: str, languages: Languages) -> None:
+        self._languages = languages
+        self._doubles_apostrophes = "''" in text
+        self._template = list(self._lay_out(parse_message(text), None, (), ()))
+        self.branches = [piece for piece in self._template if isinstance(piece, Branch)]
+
+    def write(self, translations: Sequence[Segment]) -> str:
+        """Takes a translation of each branch."""
+        waiting = iter(translations)
+        return "".join(
+            piece if isinstance(piece, str) else self._written(piece, next(waiting))
+            for piece in self._template
+        )
+
+    def _lay_out(
+        self,
+        parts: list[Part],
+        within: Choice | None,
+        selectors: tuple[str, ...],
+        warnings: tuple[str, ...],
+    ) -> Iterator[str | Branch]:
+        places = [place for place, part in enumerate(parts) if isinstance(part, Choice)]
+        if not places:
+            plural = within if within and within.kind != "select" else None
+            yield Branch(_segment(parts, plural), selectors, warnings, plural is not None)
+            return
+        # The count less an offset can be written only as #, which a further choice would capture.
+        has_offset = within and within.offset and Count(within.name) in parts
+        if len(parts) > 1 and (has_offset or self._count_sentences(parts) > _MAX_SENTENCES):
+            warnings += ("its sentences were translated in pieces, around a plural or a select",)
+            for start, end in _runs(places, len(parts)):
+                yield from self._lay_out(parts[start:end], within, selectors, warnings)
+            return
+        before, choice, after = parts[: places[0]], parts[places[0]], parts[places[0] + 1 :]
+        assert isinstance(choice, Choice)
+        yield choice.head
+        for number, (selector, source, own_warnings) in enumerate(self._forms(choice)):
+            yield f"{' ' if number else ''}{selector}{choice.gap}{{"
+            sentence = [*before, *choice.options[source], *after]
+            yield from self._lay_out(
+                sentence, choice, (*selectors, selector), warnings + own_warnings
+            )
+            yield "}"
+        yield "}"
+
+    def _forms(self, choice: Choice) -> list[Form]:
+        if choice.kind == "select":
+            return [Form(selector, selector) for selector in choice.options]
+        exact = [selector for selector in choice.options if selector not in CATEGORIES]
+        counts = [
+            int(each[1:]) - choice.offset for each in exact if re.fullmatch(r"=\d{1,9}", each)
+        ]
+        texts = {name: text for name, text in choice.texts.items() if name in CATEGORIES}
+        forms = plural_forms(texts, self._languages, choice.kind == "selectordinal", counts)
+        return [*(Form(selector, selector) for selector in exact), *forms]
+
+    def _count_sentences(self, parts: list[Part]) -> int:
+        return prod(
+            sum(self._count_sentences(part.options[form.source_category]) for form in forms)
+            for part in parts
+            if isinstance(part, Choice) and (forms := self._forms(part))
+        )
+
+    def _written(self, branch: Branch, translation: Segment) -> str:
+        parts = list(translation.parts())
+        written: list[str] = []
+        for place, part in enumerate(parts):
+            if isinstance(part, Span):
+                written.append(part.text)
+                continue
+            if has_markup(branch.segment):
+                part = escape_like(branch.segment, part)
+            if place + 1 < len(parts):
+                following = _first_character(parts[place + 1])
+            else:
+                following = "}" if branch.selectors else ""
+            previous = written[-1][-1:] if written else ""
+            written.append(self._escaped(part, previous, following, branch.in_plural))
+        return "".join(written)
+
+    def _escaped(self, text: str, previous: str, following: str, in_plural: bool) -> str:
+        syntax = "{}#" if in_plural else "{}"
+        if self._doubles_apostrophes:
+            text = text.replace("'", "''")
+        else:
+            # Flutter would show a doubled apostrophe twice. A curly one means nothing to anyone.
+            framed = ("'" if previous == "'" else " ") + text + (following or " ")
+            text = re.sub(rf"'(?=['{syntax}])|(?<=['{syntax}])'", "’", framed)[1:-1]
+        return re.sub(rf"[{syntax}](?:[{syntax}]|'')*", r"'\g<0>'", text)
+
+
+def _runs(choices: list[int], length: int) -> Iterator[tuple[int, int]]:
+    """Yields the bounds of each choice, and of the parts between two of them."""
+    done = 0
+    for place in choices:
+        if done < place:
+            yield done, place
+        yield place, place + 1
+        done = place + 1
+    if done < length:
+        yield done, length
+
+
+def _segment(parts: list[Part], plural: Choice | None) -> Segment:
+    """Arguments are masked while spans are guessed, since a tag or a URL may hold one."""
+    arguments: list[str] = []
+    masked = ""
+    for part in parts:
+        if isinstance(part, str):
+            masked += part
+            continue
+        masked += f"{{{len(arguments)}}}"
+        if isinstance(part, Argument):
+            arguments.append(part.text)
+        else:
+            assert isinstance(part, Count)
+            arguments.append("#" if plural and plural.name == part.name else f"{{{part.name}}}")
+    found = list(Segment(masked, tuple(find_spans(masked))).parts())
+    for span in found:
+        if isinstance(span, Span) and _MASK.search(span.text):
+            span.text = _MASK.sub(lambda mask: arguments[int(mask[1])], span.text)
+            span.is_guessed = is_span(span.text)
+    return Segment.of(found)
+
+
+def _first_character(part: str | Span) -> str:
+    return (part if isinstance(part, str) else part.text)[:1]

@@ -1,0 +1,139 @@
+"""A string of a program, in any catalogue: its placeholders, markup, plurals and accelerator."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from nmt_cli.documents.accelerators import put_accelerator, take_accelerator
+from nmt_cli.documents.document import Entry, Target, Unit
+from nmt_cli.documents.icu import CHOICE, IcuMessage
+from nmt_cli.documents.markup import escape_like, has_markup, text_outside_spans
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.segment import OBJECT, Segment, Span
+from nmt_cli.text.spans import find_spans
+
+BROKEN_CHOICE = "its ICU plural or select does not parse, so that was left as it is"
+_PRINTF = re.compile(
+    r"%%|%(?P<named>\d+\$|\([^()]*\)|<(?!PRI))?[-+#0 ',]*(?:\d+|\*(?:\d+\$)?)?"
+    r"(?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?(?:[A-Za-z@]|<PRI\w+>)"
+)
+_ICU_ARGUMENT = re.compile(r"\{\s*\w+\s*[,}]")
+_MASK = re.compile(rf"\{{{OBJECT}(\d+)\}}")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """What the catalogue says about its strings. An ICU plural or select is known in any."""
+
+    is_icu: bool = False
+    may_be_icu: bool = False  # A string is ICU if it has an argument in single braces.
+    is_printf: bool = False
+    doubles_braces: bool = False  # as Python's str.format does
+    has_accelerators: bool = False
+
+
+class Message:
+    """The source's spans are those of the file's own parser, and `parts` gives them back."""
+
+    def __init__(
+        self,
+        source: Segment,
+        place: str,
+        languages: Languages,
+        syntax: Syntax,
+        entry: Entry | None = None,
+        warnings: tuple[str, ...] = (),
+    ) -> None:
+        self._source, self._syntax, self._accelerator = source, syntax, None
+        self._icu = _read_icu(source, languages, syntax)
+        self.units: list[Unit] = []
+        if self._icu:
+            for segment, selectors, own_warnings, _ in self._icu.branches:
+                own_place = f"{place} ({', '.join(selectors)})" if selectors else place
+                self.units.append(Unit(segment, own_place, entry, False, warnings + own_warnings))
+            return
+        if CHOICE.search(source.text):
+            warnings += (BROKEN_CHOICE,)
+        segment = Segment.of(_with_guesses(source, syntax.is_printf))
+        if syntax.has_accelerators:
+            segment, self._accelerator = take_accelerator(segment)
+        self.units.append(Unit(segment, place, entry, False, warnings))
+
+    def parts(self, targets: Mapping[Unit, Target]) -> list[str | Span]:
+        """Returns the translated string, which is still to be escaped for its file."""
+        own = [targets[unit] for unit in self.units]
+        if own[0].is_whole_entry:
+            return [own[0].segment.text]
+        if self._icu:
+            text, spans = self._icu.write([target.segment for target in own]), self._source.spans
+            pieces = _MASK.split(text) if spans else [text]
+            return [spans[int(piece)] if n % 2 else piece for n, piece in enumerate(pieces)]
+        translation = own[0].segment
+        if self._accelerator:
+            translation = put_accelerator(translation, self._accelerator)
+        return list(Segment.of(map(self._written, translation.parts())).parts())
+
+    def text(self, targets: Mapping[Unit, Target]) -> str:
+        return "".join(part if isinstance(part, str) else part.text for part in self.parts(targets))
+
+    def warnings(self, targets: Mapping[Unit, Target]) -> list[str]:
+        return list(dict.fromkeys(each for unit in self.units for each in targets[unit].warnings))
+
+    def is_approved(self, targets: Mapping[Unit, Target]) -> bool:
+        return all(targets[unit].is_approved for unit in self.units) and not self.warnings(targets)
+
+    def _written(self, part: str | Span) -> str | Span:
+        if isinstance(part, Span):
+            return part.text if part.is_guessed or part.data is _PRINTF else part
+        source = self.units[0].segment
+        if has_markup(source) and not (self._accelerator and self._accelerator.sign == "&"):
+            part = escape_like(source, part)
+        if self._syntax.is_printf:
+            part = part.replace("%", "%%")
+        if self._syntax.doubles_braces and not re.search("[{}]", text_outside_spans(source)):
+            part = part.replace("{", "{{").replace("}", "}}")
+        return part
+
+
+def _read_icu(source: Segment, languages: Languages, syntax: Syntax) -> IcuMessage | None:
+    """The file's own spans pass through the message as arguments."""
+    has_argument = syntax.may_be_icu and _ICU_ARGUMENT.search(source.text)
+    if not (syntax.is_icu or has_argument or CHOICE.search(source.text)):
+        return None
+    if any(span.partner for span in source.spans):  # As arguments, the two could change places.
+        return None
+    numbers = {span: number for number, span in enumerate(source.spans)}
+    text = "".join(
+        part if isinstance(part, str) else f"{{{OBJECT}{numbers[part]}}}" for part in source.parts()
+    )
+    with suppress(SyntaxError):
+        return IcuMessage(text, languages)
+    return None
+
+
+def _with_guesses(source: Segment, is_printf: bool) -> Iterator[str | Span]:
+    for part in source.parts():
+        if isinstance(part, Span):
+            yield part
+            continue
+        for guessed in Segment(part, tuple(find_spans(part))).parts():
+            if is_printf and isinstance(guessed, str):
+                yield from _with_directives(guessed)
+            elif is_printf and isinstance(guessed, Span) and guessed.text == "%%":
+                yield "%"
+            else:
+                yield guessed
+
+
+def _with_directives(text: str) -> Iterator[str | Span]:
+    """Where printf is sure to read the string, every % starts a directive, however rare."""
+    done = 0
+    for directive in _PRINTF.finditer(text):
+        yield text[done : directive.start()]
+        if directive[0] == "%%":
+            yield "%"
+        else:
+            yield Span(0, directive[0], in_order=not directive["named"], data=_PRINTF)
+        done = directive.end()
+    yield text[done:]

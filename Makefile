@@ -87,6 +87,7 @@ bench-translation: install
 	$(if $(MODEL),$(TRAINED) --threads 2)
 	$(BIN)/python -m benchmarks.products
 	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model --lines $(PIPE_LINES)
+	$(BIN)/python -m benchmarks.large_model
 	$(BIN)/python -m benchmarks.imported $(NEWS_TEXT)
 	$(if $(NEWS),$(BIN)/python -m benchmarks.published "$(NEWS)/newstest2014")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.server "$(MODEL)" "$(TEST_SET).en.gz")

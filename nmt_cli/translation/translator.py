@@ -72,7 +72,7 @@ class Translator:
         backends = [make_backend(m, device, precision, cuda_graphs, reporter) for m in models]
         backend = backends[0] if len(models) == 1 else Ensemble(backends)
         self._engine = Engine(backend, self._vocabulary, device, prompt)
-        dtype = DTYPES[precision if precision in DTYPES else best_float(device)]
+        dtype = DTYPES[precision if precision in DTYPES else best_float(device, model.config)]
         self._forced = ForcedPass(models, device, dtype)
         self._stages = Stages(models, self._engine, self._forced)
 

@@ -97,6 +97,13 @@ def test_embeddings_are_torchs_to_the_last_bit(kernels):
     assert torch.equal(Lookup(kernels, plain, None)(pieces, positions), plain(pieces, positions))
 
 
+def test_factors_multiply_the_columns(kernels):
+    weight, bias = torch.randn(1100, 9), torch.randn(1100)
+    factors, x = torch.rand(9), torch.randn(5, 9)
+    in_blocks = Int8Linear(kernels, weight, bias, column_factors=factors)
+    assert torch.equal(in_blocks(x), Int8Linear(kernels, weight * factors, bias)(x))
+
+
 def test_a_matrix_that_is_stored_in_int8_acts_as_its_values_do(kernels):
     stored, scales = torch.randint(-127, 128, (70, 37), dtype=torch.int8), torch.rand(70)
     values, x = stored * scales[:, None], torch.randn(5, 37)

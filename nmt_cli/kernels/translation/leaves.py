@@ -8,11 +8,20 @@ from torch import Tensor, nn
 
 from nmt_cli.config import ModelConfig
 from nmt_cli.kernels import Kernels, address
-from nmt_cli.kernels.translation.linear import Int8Linear, Leaf, QuantizedRows, Rows, floats_of
+from nmt_cli.kernels.translation.linear import (
+    Int8Linear,
+    Leaf,
+    QuantizedRows,
+    Rows,
+    float_blocks,
+    floats_of,
+)
 from nmt_cli.model import Transformer
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.model.layers import FeedForward, Residual
 from nmt_cli.model.variants import Gated, RelativePositions, StackInput
+
+_TINY = 1e-12  # stands for a zero that would be divided by
 
 
 def swap_in_int8(
@@ -27,12 +36,15 @@ def swap_in_int8(
     """
     names: dict[Tensor, str] = {weight: name for name, weight in model.named_parameters()}
 
-    def packed(weight: Tensor, bias: Tensor | None) -> Int8Linear:
-        linear = Int8Linear(kernels, weight, bias, scales.get(names[weight]))
+    def packed(weight: Tensor, bias: Tensor | None, factors: Tensor | None = None) -> Int8Linear:
+        linear = Int8Linear(kernels, weight, bias, scales.get(names[weight]), factors)
         after_packing()
         return linear
 
-    output = packed(model.embedding.output, model.embedding.output_bias)
+    matrix, factors = model.embedding.output, None
+    if isinstance(model.decoder_norm, nn.RMSNorm):
+        factors = _even_out(model.decoder_norm, matrix, scales.get(names[matrix]))
+    output = packed(matrix, model.embedding.output_bias, factors)
     model.swap(nn.Linear, lambda linear: packed(linear.weight, linear.bias))
     model.swap(Embedding, lambda table: Lookup(kernels, table, scales.get("embedding.weight")))
     model.swap(nn.LayerNorm, lambda norm: Int8Norm(kernels, norm))
@@ -47,6 +59,19 @@ def swap_in_int8(
     for module in model.modules():  # nn.Module finds a child by a slow detour, at every step
         vars(module).update(module.named_children())
     return output
+
+
+def _even_out(norm: nn.RMSNorm, matrix: Tensor, scales: Tensor | None) -> Tensor:
+    """Divides the norm's gain by factors that the matrix's columns are to be multiplied by.
+
+    A few of T5's last states are far larger than the rest, which int8 would round to almost
+    nothing. The factors give the gain and the columns the same range, and change no logit.
+    """
+    of_blocks = [rows.abs().amax(0) for _, rows in float_blocks(matrix, scales)]
+    columns, gain = torch.stack(of_blocks).amax(0), norm.weight.detach()
+    factors = (gain.abs().clamp(min=_TINY) / columns.clamp(min=_TINY)).sqrt()
+    norm.weight = nn.Parameter(gain / factors)  # a new one, because other models share the old
+    return factors
 
 
 def _fuse_relu(block: Any) -> FeedForward:

@@ -1,6 +1,7 @@
 """Products with int8 weights, and the output layer's best candidates."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from nmt_cli.kernels import Kernels, address
 
 CACHE_LINE = 64  # bytes
+_ROWS_AT_ONCE = 1024  # whole panels, with every instruction set
 _SPARE_BITS = 128  # `candidates` reads a whole word of `allowed` for each panel, even the last
 
 
@@ -37,7 +39,8 @@ def floats_of(rows: Rows) -> Tensor:
 class Int8Linear(Leaf):
     """x Wᵀ + b. The weights are packed at each load, because their layout suits one processor.
 
-    `weight` is fp32, or int8 with `scales` for its rows.
+    `weight` is fp32, or int8 with `scales` for its rows. W is `weight` with each column
+    multiplied by its entry in `column_factors`.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Int8Linear(Leaf):
         weight: Tensor,
         bias: Tensor | None = None,
         scales: Tensor | None = None,
+        column_factors: Tensor | None = None,
     ) -> None:
         super().__init__()
         assert weight.dtype == (torch.float32 if scales is None else torch.int8)
@@ -55,8 +59,17 @@ class Int8Linear(Leaf):
         self.floor = -math.inf  # 0 makes it a ReLU too
         self.packed = aligned_zeros(kernels.packed_bytes(self.outputs, self.inputs))
         self.address = self.packed.ctypes.data
-        weight = weight.contiguous()
-        kernels.pack(*map(address, (weight, scales, bias)), self.outputs, self.inputs, self.address)
+        if column_factors is None:
+            self._pack(0, weight, scales, bias)
+        else:
+            for start, rows in float_blocks(weight, scales):
+                self._pack(start, rows * column_factors, None, bias)
+
+    def _pack(self, start: int, rows: Tensor, scales: Tensor | None, bias: Tensor | None) -> None:
+        """Packs the outputs from `start` on, which must be the first of a panel."""
+        rows, bias = rows.contiguous(), None if bias is None else bias[start:]
+        panels = self.address + self.kernels.packed_bytes(start, self.inputs)
+        self.kernels.pack(*map(address, (rows, scales, bias)), *rows.shape, panels)
 
     def forward(self, x: Rows) -> Tensor:
         if isinstance(x, QuantizedRows):
@@ -103,6 +116,14 @@ class Int8Linear(Leaf):
             pieces.ctypes.data,
         )
         return log_probs, pieces
+
+
+def float_blocks(weight: Tensor, scales: Tensor | None) -> Iterator[tuple[int, Tensor]]:
+    """Yields a stored matrix in fp32, a few rows at a time, with the number of the first."""
+    for start in range(0, len(weight), _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        rows = weight[block].detach()
+        yield start, rows if scales is None else rows * scales[block, None]
 
 
 def aligned_zeros(size: int) -> np.ndarray:

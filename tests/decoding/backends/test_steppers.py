@@ -11,6 +11,7 @@ from nmt_cli.decoding.backends.fixed_shapes import FixedShapeBackend
 from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.backends.plain import TorchBackend
 from nmt_cli.kernels import usable_kernels
+from nmt_cli.model import Transformer
 from tests.families import FAMILIES
 from tests.support import BOS, EOS, PAD, UNK, random_sources, small_model
 
@@ -99,3 +100,17 @@ def check_step(model, sources, history, found, tolerance):
 def test_the_kernels_are_never_given_a_row_that_a_table_lacks(kernels, source):
     with pytest.raises(IndexError), torch.inference_mode():
         Int8Backend(small_model(), kernels).start([source], BEAM, STEPS, BANNED)
+
+
+@pytest.mark.parametrize("kernels", usable_kernels())
+def test_int8_keeps_the_small_last_states_of_a_t5_beside_a_large_one(kernels, no_gradients):
+    model = small_model(1100, d_model=64, **FAMILIES["flan-t5"])
+    model.decoder_norm.weight[0] *= 200
+    model.embedding.output[:, 0] /= 200
+    model.decoder_norm.weight[1] = model.embedding.output[:, 2] = 0
+    sharing = Transformer.from_weights(model.config, model.state_dict())
+    found = [
+        backend.start([[7, 8, EOS]], 1, 1, ()).log_probs(np.array([[BOS]]))
+        for backend in (Int8Backend(sharing, kernels), TorchBackend(model))
+    ]
+    torch.testing.assert_close(*found, atol=0.15, rtol=0)

@@ -54,7 +54,7 @@ def format_of(path: Path, xml_root: str | None = None) -> str:
     return next((name for name, suffixes in FORMATS.items() if suffix in suffixes), "text")
 
 
-def document_class(format: str) -> type[Document]:
+def document_class(format: str) -> type[Document]:  # noqa: C901
     """Imports only the format that is asked for, since each brings its own parser."""
     match format:
         case "po":
@@ -73,6 +73,30 @@ def document_class(format: str) -> type[Document]:
             from nmt_cli.documents.android import AndroidDocument
 
             return AndroidDocument
+        case "paragraphs":
+            from nmt_cli.documents.paragraphs import ParagraphsDocument
+
+            return ParagraphsDocument
+        case "html":
+            from nmt_cli.documents.html import HtmlDocument
+
+            return HtmlDocument
+        case "markdown":
+            from nmt_cli.documents.markdown import MarkdownDocument
+
+            return MarkdownDocument
+        case "srt":
+            from nmt_cli.documents.subtitles import SrtDocument
+
+            return SrtDocument
+        case "vtt":
+            from nmt_cli.documents.subtitles import VttDocument
+
+            return VttDocument
+        case "docx":
+            from nmt_cli.documents.docx import DocxDocument
+
+            return DocxDocument
         case "table":
             return TableDocument
         case _:

@@ -90,7 +90,7 @@ def _alone(
 def _paired(
     name: str, metric: Metric, outputs: Sequence[Text], references: Sequence[Text]
 ) -> list[dict[str, Any]]:
-    systems = [(output.name, list(output.lines)) for output in outputs]
+    systems: list[tuple[str, Sequence[str]]] = [(each.name, list(each.lines)) for each in outputs]
     wanted = [list(reference.lines) for reference in references]
     signatures, columns = PairedTest(systems, {"": metric}, wanted, test_type="bs")()
     [(column, signature)] = signatures.items()

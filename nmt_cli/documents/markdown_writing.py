@@ -41,7 +41,8 @@ class InlineWriter:
         return explicit
 
     def _render(self, text: str) -> str:
-        return render(text if self.starts_line else f"# {text}", self.references)
+        html = render(text if self.starts_line else f"# {text}", self.references)
+        return html.replace("\n", " ")  # Wrapping makes no difference.
 
     def _without_block_signs(self, parts: Parts) -> Iterator[str | Span]:
         starts_line = self.starts_line

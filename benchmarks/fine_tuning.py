@@ -4,14 +4,17 @@ python -m benchmarks.fine_tuning split gnome-help.de.po FOLDER
 python -m benchmarks.fine_tuning nmt FOLDER/entries --model t5 --minutes 10 --news newstest2013
 python -m benchmarks.fine_tuning nmt FOLDER/plain --model t5 --minutes 5
 python -m benchmarks.fine_tuning transformers FOLDER/plain --minutes 10
+python -m benchmarks.fine_tuning memory FOLDER/plain --model MODEL
 
 `entries` has the text as it is. `plain` has the same entries without their markup, which T5's own
-vocabulary cannot spell, so the two programs are compared on that.
+vocabulary cannot spell, so the two programs are compared on that. `memory` is for the
+model that benchmarks.large_model leaves, which has the shape of NLLB-600M (Linux).
 """
 
 import argparse
 import random
 import re
+import resource
 import subprocess
 import time
 from collections.abc import Iterator
@@ -91,6 +94,21 @@ def tune_with_nmt(folder: Path, model: Path, minutes: float, news: Path | None) 
             print(f"  with the markup taken out: {bleu(old, plain):.2f} to {bleu(new, plain):.2f}")
 
 
+def measure_memory(folder: Path, model: Path) -> None:
+    """Makes two updates. A random model never ends a sentence, so its translations are cut."""
+    sources, targets = read_pairs(folder / "valid")
+    for language, lines in zip(LANGUAGES, (sources, targets), strict=True):
+        write_lines(folder / f"few.{language}", lines[:8])
+    output = folder / "large"
+    command = [*NMT, "run", "-l", str(LANGUAGES), "--from", str(model), "-o", str(output)]
+    command += [f"--train={folder / 'train'}", f"--valid={folder / 'few'}", "--force"]
+    command += ["--steps=2", "--set=train.checkpoint_every=2", "--set=decode.max_length=8"]
+    subprocess.run([*command, f"--threads={torch.get_num_threads()}"], check=True)
+    peak = 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    checkpoint = sum(file.stat().st_size for file in Run(output / "run").best().folder.iterdir())
+    print(f"Peak resident memory {peak / 1e9:.2f} GB; a checkpoint takes {checkpoint / 1e9:.2f} GB")
+
+
 def tune_with_transformers(folder: Path, name: str, minutes: float) -> None:
     """AdamW falling to zero, frozen embeddings, no dropout, and bf16 where the processor has it."""
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -157,11 +175,13 @@ def main() -> None:
     splitting = commands.add_parser("split")
     splitting.add_argument("catalogue", type=Path)
     splitting.add_argument("folder", type=Path)
-    ours, peer = commands.add_parser("nmt"), commands.add_parser("transformers")
-    for each in (ours, peer):
+    ours, peer, memory = map(commands.add_parser, ("nmt", "transformers", "memory"))
+    for each in (ours, peer, memory):
         each.add_argument("folder", type=Path)
-        each.add_argument("--minutes", type=float, default=10)
         each.add_argument("--threads", type=int, default=2)
+    for each in (ours, peer):
+        each.add_argument("--minutes", type=float, default=10)
+    memory.add_argument("--model", type=Path, required=True)
     ours.add_argument("--model", type=Path, required=True, help="t5-small, imported")
     ours.add_argument("--news", type=Path, help="the prefix of a test set from another domain")
     peer.add_argument("--model", default="google-t5/t5-small")
@@ -173,6 +193,8 @@ def main() -> None:
     print(f"{processor()}, {arguments.threads} threads")
     if arguments.command == "nmt":
         tune_with_nmt(arguments.folder, arguments.model, arguments.minutes, arguments.news)
+    elif arguments.command == "memory":
+        measure_memory(arguments.folder, arguments.model)
     else:
         tune_with_transformers(arguments.folder, arguments.model, arguments.minutes)
 

@@ -27,6 +27,8 @@ def run(as_json: bool, **keywords: Any) -> None:
     result = api.run(reporter=ConsoleReporter(), **keywords)
     if as_json:
         print_json(result)
+    elif "before" in result:
+        print_scores([result["before"] | {"name": "before fine-tuning"}, result])
     else:
         print_scores([result])
     suggest_next("translate", result["model"], "-i", "FILE")

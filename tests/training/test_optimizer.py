@@ -35,6 +35,23 @@ def test_the_optimiser_equals_torchs(name, tolerance, monkeypatch):
     assert_close(model.state_dict(), twin.state_dict(), atol=tolerance, rtol=0)
 
 
+@pytest.mark.parametrize("scale", [1e-6, 1])
+def test_adafactor_moves_a_matrix_by_a_share_of_its_size_with_little_state(scale):
+    model = small_model()
+    optimizer = Optimizer(model, TrainConfig(optimizer="adafactor"), "fp32")
+    for parameter in model.parameters():
+        parameter.grad = scale * torch.randn_like(parameter)
+    matrix = model.embedding.weight
+    before, squares = matrix.detach().clone(), matrix.grad.square()
+    optimizer.step(0.01)
+    variance = squares.mean(1, keepdim=True) * squares.mean(0) / squares.mean()
+    direction = matrix.grad / variance.sqrt()
+    direction /= direction.square().mean().sqrt().clamp(min=1)
+    assert_close(matrix.detach(), before - 0.01 * before.square().mean().sqrt() * direction)
+    numbers = sum(each.numel() for name, each in optimizer.state.items() if "embedding" in name)
+    assert numbers == sum(matrix.shape) + 1
+
+
 @pytest.mark.parametrize("shape", [(32, 96), (96, 32)])
 def test_muons_three_steps_even_out_the_singular_values(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))

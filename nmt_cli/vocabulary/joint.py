@@ -37,14 +37,20 @@ class JointVocabulary(Vocabulary):
         sentences = list(map(self._processor.encode, escaped))  # a list would start a thread
         for index, text in enumerate(escaped):
             if _STAND_IN in text:
-                spelled = {self._byte_ids(_STAND_IN)[0]: self._byte_ids(WORD_START)}
-                sentences[index] = [i for old in sentences[index] for i in spelled.get(old, [old])]
+                sentences[index] = self._spell_stand_ins(sentences[index])
             if text and text[0] in TAG_TOKENS:  # the first word's ▁ follows the token
                 del sentences[index][0]
         return sentences
 
     def decode_as_is(self, ids: Sequence[int]) -> str:
         return self._processor.decode(list(ids))
+
+    def _spell_stand_ins(self, pieces: list[int]) -> list[int]:
+        [stand_in], in_bytes = self._byte_ids(_STAND_IN), self._byte_ids(WORD_START)
+        spelled = []
+        for piece in pieces:
+            spelled += in_bytes if piece == stand_in else [piece]
+        return spelled
 
     def _byte_ids(self, text: str) -> list[int]:
         return [self._processor.piece_to_id(f"<0x{byte:02X}>") for byte in text.encode()]

@@ -7,7 +7,8 @@ import numpy as np
 
 from nmt_cli.vocabulary.interface import Vocabulary
 
-_BYTE = re.compile(r"<0x([0-9A-F])[0-9A-F]>")
+_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_CONTINUATION_BYTES = range(0x80, 0xC0)  # in UTF-8, all but the first byte of a character
 
 
 def membership(
@@ -25,7 +26,7 @@ def membership(
 
 
 def _width(name: str) -> int:
-    if name.startswith("<"):
-        byte = _BYTE.fullmatch(name)
-        return byte[1] not in "89AB" if byte else 1 if name == "<unk>" else len(name)
-    return len(name)
+    """How many characters of the text start in this piece."""
+    if byte := _BYTE.fullmatch(name):
+        return 0 if int(byte[1], 16) in _CONTINUATION_BYTES else 1
+    return 1 if name == "<unk>" else len(name)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nmt_cli.api.arguments import use_threads
 from nmt_cli.data.corpus import Corpus, with_columns
@@ -13,13 +13,9 @@ from nmt_cli.reporter import Reporter
 from nmt_cli.storage import check_not_among
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import STANDARD_STREAM, new_text_file
+from nmt_cli.translation.summary import Summary
 
 _PAIRS_AT_ONCE = 2048
-
-
-class Translated(NamedTuple):
-    lines: int
-    languages: Languages
 
 
 def translate(
@@ -34,16 +30,21 @@ def translate(
     cuda_graphs: bool,
     encoding: str,
     as_json: bool,
-    glossary: Path | None,
+    format: str | None,
+    columns: str | None,
     reporter: Reporter,
     **options: Any,
-) -> Translated:
-    """`options` are those of `Translator.translate`. A path of "-" is a standard stream."""
-    from nmt_cli.translation.files import LineJob, check_streams, translate_lines
-    from nmt_cli.translation.glossary import Glossary
+) -> Summary:
+    """`options` are those of `Translator.translate_file`. A path of "-" is a standard stream."""
+    from nmt_cli.checkpoint.record import read_record
+    from nmt_cli.checkpoint.run_folder import find_model
+    from nmt_cli.translation.any_file import FileJob
     from nmt_cli.translation.translator import Translator
 
-    check_streams(source, output)
+    job = FileJob(source, output, options, format, columns, encoding, as_json)
+    if job.format != "text":
+        record, _ = read_record(find_model(models[0]))
+        languages = job.direction(record.directions, languages, record.directions.implied())
     use_threads(threads)
     translator = Translator.load(
         models,
@@ -53,15 +54,9 @@ def translate(
         cuda_graphs=cuda_graphs,
         reporter=reporter,
     )
-    check_not_among(output, translator._setup.files())
-    if glossary:
-        check_not_among(output, [glossary])
-        options["glossary"] = Glossary.read(glossary, translator.languages, encoding, reporter)
-    chosen = translator._checked(options)
-    if source == STANDARD_STREAM and sys.stdin.isatty():
+    if job.format == "text" and source == STANDARD_STREAM and sys.stdin.isatty():
         reporter.note(f"Type {translator.languages.source} text, a line at a time. Ctrl-D ends.")
-    job = LineJob(source, output, chosen, encoding, as_json)
-    return Translated(translate_lines(translator, job, reporter), translator.languages)
+    return job.run(translator, reporter)
 
 
 def rescore(

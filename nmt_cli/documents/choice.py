@@ -5,7 +5,6 @@ from pathlib import Path
 from nmt_cli.documents.document import Document
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.opening import format_suffix
-from nmt_cli.documents.table import TableDocument
 from nmt_cli.documents.xml import root_name
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
@@ -50,8 +49,16 @@ def format_of(path: Path, xml_root: str | None = None) -> str:
         if suffix in suffixes.split():
             raise NmtError(f"{path} is {name}, which nmt does not translate.\n{advice}")
     if suffix == ".xml":
-        return _BY_XML_ROOT.get(root_name(path) if xml_root is None else xml_root, "text")
+        return _BY_XML_ROOT.get(_root_name(path) if xml_root is None else xml_root, "text")
     return next((name for name, suffixes in FORMATS.items() if suffix in suffixes), "text")
+
+
+def _root_name(path: Path) -> str:
+    """It is empty for a pipe, which can be read only once, and for text that is no XML."""
+    try:
+        return root_name(path) if path.is_file() else ""
+    except NmtError:
+        return ""
 
 
 def document_class(format: str) -> type[Document]:  # noqa: C901
@@ -98,6 +105,8 @@ def document_class(format: str) -> type[Document]:  # noqa: C901
 
             return DocxDocument
         case "table":
+            from nmt_cli.documents.table import TableDocument
+
             return TableDocument
         case _:
             raise NmtError(f"There is no format {format!r}, only {', '.join(FORMATS)}.")
@@ -107,5 +116,7 @@ def read_document(
     file: InputFile, format: str, languages: Languages, columns: tuple[str, str] | None = None
 ) -> Document:
     if format == "table":
+        from nmt_cli.documents.table import TableDocument
+
         return TableDocument(file, languages, columns)
     return document_class(format)(file, languages)

@@ -5,7 +5,6 @@ So "You have {n, plural, one{# file} other{# files}}." gives the model two whole
 
 import re
 from collections.abc import Iterator, Sequence
-from math import prod
 from typing import NamedTuple
 
 from nmt_cli.documents.icu_syntax import Argument, Choice, Count, Part, parse_message
@@ -16,6 +15,9 @@ from nmt_cli.text.segment import Segment, Span
 from nmt_cli.text.spans import find_spans, is_span
 
 CHOICE = re.compile(r"\{\s*[^\s{},]+\s*,\s*(?:plural|selectordinal|select)\s*,")
+BROKEN_CHOICE = "its ICU plural or select does not parse or is too large, so check it"
+_MAX_CHOICES = 50
+_MAX_BRANCHES = 2000  # Each level of plurals in Arabic makes six times as many.
 # Choices in a row multiply. Past this many sentences, the text between them stays where it is.
 _MAX_SENTENCES = 100
 _MASK = re.compile(r"\{(\d+)\}")
@@ -34,8 +36,16 @@ class IcuMessage:
     def __init__(self, text: str, languages: Languages) -> None:
         self._languages = languages
         self._doubles_apostrophes = "''" in text
-        self._template = list(self._lay_out(parse_message(text), None, (), ()))
-        self.branches = [piece for piece in self._template if isinstance(piece, Branch)]
+        if len(CHOICE.findall(text)) > _MAX_CHOICES:
+            raise SyntaxError("The message has too many choices.")
+        self._template: list[str | Branch] = []
+        self.branches: list[Branch] = []
+        for piece in self._lay_out(parse_message(text), None, (), ()):
+            self._template.append(piece)
+            if isinstance(piece, Branch):
+                self.branches.append(piece)
+                if len(self.branches) > _MAX_BRANCHES:
+                    raise SyntaxError("The message has too many branches.")
 
     def write(self, translations: Sequence[Segment]) -> str:
         """Takes a translation of each branch."""
@@ -88,11 +98,12 @@ class IcuMessage:
         return [*(Form(selector, selector) for selector in exact), *forms]
 
     def _count_sentences(self, parts: list[Part]) -> int:
-        return prod(
-            sum(self._count_sentences(part.options[form.source_category]) for form in forms)
-            for part in parts
-            if isinstance(part, Choice) and (forms := self._forms(part))
-        )
+        count = 1
+        for part in parts:
+            if isinstance(part, Choice):
+                counts = {name: self._count_sentences(own) for name, own in part.options.items()}
+                count *= sum(counts[form.source_category] for form in self._forms(part))
+        return count
 
     def _written(self, branch: Branch, translation: Segment) -> str:
         parts = list(translation.parts())

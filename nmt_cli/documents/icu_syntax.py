@@ -66,7 +66,8 @@ def _read(message: str, nodes: list[Any], start: int, in_plural: bool) -> tuple[
 
 
 def _read_choice(message: str, node: dict[str, Any]) -> Choice:
-    options, texts = {}, {}
+    options: dict[str, list[Part]] = {}
+    texts = {}
     done, head, gap = node["start"] + 1, "", ""
     for selector, nodes in node["options"].items():
         opening = message.find("{", done, node["end"])

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from nmt_cli.documents.accelerators import put_accelerator, take_accelerator
 from nmt_cli.documents.document import Entry, Target, Unit
-from nmt_cli.documents.icu import CHOICE, IcuMessage
+from nmt_cli.documents.icu import BROKEN_CHOICE, CHOICE, IcuMessage
 from nmt_cli.documents.markup import escape_like, has_markup, text_outside_spans
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import OBJECT, Segment, Span
 from nmt_cli.text.spans import find_spans
 
-BROKEN_CHOICE = "its ICU plural or select does not parse, so that was left as it is"
 _PRINTF = re.compile(
     r"%%|%(?P<named>\d+\$|\([^()]*\)|<(?!PRI))?[-+#0 ',]*(?:\d+|\*(?:\d+\$)?)?"
     r"(?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?(?:[A-Za-z@]|<PRI\w+>)"

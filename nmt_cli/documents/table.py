@@ -1,7 +1,7 @@
 """CSV and TSV: one column is read, and its translations go into another."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nmt_cli.documents.document import Document, Target, Unit
@@ -9,7 +9,7 @@ from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.messages import Message, Syntax
 from nmt_cli.documents.splicing import Edit, splice
 from nmt_cli.documents.table_cells import Row, read_table
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, OptionError
 from nmt_cli.text.labels import SOURCE, TARGET, fit
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import is_blank, normalize
@@ -26,6 +26,22 @@ class _Layout(NamedTuple):
     source: int
     target: int
     new_title: str = ""  # It is set if the target's column is to be added to the header.
+
+
+def parse_columns(given: str | Sequence[str | int]) -> tuple[str, str]:
+    """Unlike a corpus's two columns, these may be the same."""
+    parts = given.split(",") if isinstance(given, str) else given
+    names = [str(part).strip() for part in parts] if isinstance(parts, Sequence) else []
+    if (
+        len(names) != 2
+        or "" in names
+        or any(name.isdecimal() and not name.strip("0") for name in names)
+    ):
+        raise OptionError(
+            f"{given!r} does not name two columns. Give the one to read and the one to write, "
+            "by name or by number from 1: english,german or 3,4."
+        )
+    return names[0], names[1]
 
 
 class TableDocument(Document):

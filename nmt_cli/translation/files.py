@@ -16,6 +16,7 @@ from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lin
 from nmt_cli.text.windows import file_windows, parts_of, pipe_windows, smaller_windows
 from nmt_cli.translation import rendering
 from nmt_cli.translation.progress import SavedProgress
+from nmt_cli.translation.summary import Review, Summary
 from nmt_cli.translation.translator import Translator
 
 _MAX_WARNINGS = 20
@@ -26,6 +27,7 @@ class _Line(NamedTuple):
 
     text: str
     warning: str | None
+    from_memory: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,14 @@ class LineJob:
     as_json: bool = False
 
 
-def translate_lines(translator: Translator, job: LineJob, reporter: Reporter = SILENT) -> int:
-    """Returns the number of lines."""
+def translate_lines(translator: Translator, job: LineJob, reporter: Reporter = SILENT) -> Summary:
     total, progress = None, None
     if check_streams(job.source, job.output):
         total, text_digest = _survey(job)
         if _is_file_by_name(job.output):
             options = dict(job.options, glossary=dict(job.options.get("glossary") or {}))
+            if memory := job.options.get("memory"):
+                options["memory"] = memory.digest()
             identity = {"text": text_digest, "options": options, "json": job.as_json}
             identity |= {
                 "languages": str(translator.languages),
@@ -53,14 +56,14 @@ def translate_lines(translator: Translator, job: LineJob, reporter: Reporter = S
             }
             progress = SavedProgress(job.output, identity)
     try:
-        count = _write(translator, job, total, progress, reporter)
+        summary = _write(translator, job, total, progress, reporter)
     except KeyboardInterrupt:
         if progress and progress.exists():
             reporter.note("The work so far is saved. Run the same command to go on.")
         raise
     if progress:
         progress.remove()
-    return count
+    return summary
 
 
 def _write(
@@ -69,8 +72,8 @@ def _write(
     total: int | None,
     progress: SavedProgress | None,
     reporter: Reporter,
-) -> int:
-    count = warnings = 0
+) -> Summary:
+    summary = Summary(translator.languages, "text")
     with new_text_file(job.output) as file:
         shown = SILENT if file.isatty() else reporter
         if total is None:
@@ -79,17 +82,21 @@ def _write(
             windows = _from_file(translator, job, total, progress, shown)
         for window in windows:
             for line in window:
-                count += 1
+                if line.from_memory:
+                    summary.from_memory += 1
+                else:
+                    summary.from_model += 1
                 if line.warning:
-                    warnings += 1
-                    if warnings <= _MAX_WARNINGS:
-                        reporter.warn(f"{name_of(job.source)}, line {count:,}: {line.warning}.")
+                    place = f"line {summary.segments:,}"
+                    summary.to_review.append(Review(place, line.warning))
+                    if len(summary.to_review) <= _MAX_WARNINGS:
+                        reporter.warn(f"{name_of(job.source)}, {place}: {line.warning}.")
                 file.write(line.text + "\n")
             file.flush()
-    reporter.progress("Translating", count, count)
-    if warnings > _MAX_WARNINGS:
+    reporter.progress("Translating", summary.segments, summary.segments)
+    if (warnings := len(summary.to_review)) > _MAX_WARNINGS:
         reporter.warn(f"{warnings:,} lines had a warning. --json shows each.")
-    return count
+    return summary
 
 
 def _from_pipe(translator: Translator, job: LineJob, reporter: Reporter) -> Iterator[list[_Line]]:
@@ -155,7 +162,7 @@ def _translate(
     lines = []
     for number, result in zip(numbers, results, strict=True):
         text = rendering.as_json(result) if job.as_json else rendering.as_text(result, number + 1)
-        lines.append(_Line(text, result.warning))
+        lines.append(_Line(text, result.warning, result.from_memory))
     return lines
 
 

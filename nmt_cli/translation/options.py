@@ -34,6 +34,14 @@ class Options(TypedDict, total=False):
         Mapping[str, str],
         About("On each line a source term, a tab, and the term to write for it.", "FILE"),
     ]
+    memory: Annotated[
+        Sequence[str],
+        About(
+            "Approved translations, which the model is not asked for: a corpus, or "
+            "OLD_SOURCE,OLD_TRANSLATION. May be repeated.",
+            "CORPUS",
+        ),
+    ]
     protect: Annotated[
         Sequence[str], About("Keep whatever matches as it is. May be repeated.", "REGEX")
     ]
@@ -80,5 +88,7 @@ def check_options(options: Mapping[str, Any]) -> None:
         raise OptionError("glossary must map source terms to target terms, as a dict does.")
     if options.get("raw") and options.get("glossary"):
         raise OptionError("--raw is the model alone, so it takes no glossary.")
+    if options.get("raw") and options.get("memory"):
+        raise OptionError("--raw is the model alone, so it takes no memory.")
     if compile_patterns(options.get("protect", ())) and options.get("raw"):
         raise OptionError("--raw is the model alone, so it takes no --protect.")

@@ -15,6 +15,7 @@ from nmt_cli.translation.checking import check
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.joining import choose_outputs, join, join_verbatim
 from nmt_cli.translation.literals import Literals
+from nmt_cli.translation.memory import Memory
 from nmt_cli.translation.placeholders import protect
 from nmt_cli.translation.placing import place_missing
 from nmt_cli.translation.records import Sentence, TranslatedSegment
@@ -45,6 +46,7 @@ class Stages:
         segments: Sequence[Segment],
         settings: SearchSettings,
         *,
+        memory: Memory | None = None,
         glossary: Glossary | None = None,
         patterns: Sequence[regex.Pattern[str]] = (),
         raw: bool = False,
@@ -52,7 +54,11 @@ class Stages:
     ) -> list[list[TranslatedSegment]]:
         """Returns each segment's `settings.n_best` translations. `raw` leaves only the search."""
         source_language, target_language = self._languages
-        segments = [with_protected(segment, patterns) for segment in segments]
+        approved = [memory.translate(segment) if memory else None for segment in segments]
+        segments = [
+            Segment("") if found else with_protected(segment, patterns)
+            for segment, found in zip(segments, approved, strict=True)
+        ]
         split = self._splitter.keep_whole if raw else self._splitter.split
         splits = [split(segment, number) for number, segment in enumerate(segments, first_number)]
         sentences = [sentence for each in splits for sentence in each.sentences]
@@ -75,10 +81,11 @@ class Stages:
 
         return [
             [
-                join_verbatim(each, outputs) if raw else join(each, outputs, target_language)
+                found
+                or (join_verbatim(each, outputs) if raw else join(each, outputs, target_language))
                 for outputs in choose_outputs(each.sentences, settings)
             ]
-            for each in splits
+            for each, found in zip(splits, approved, strict=True)
         ]
 
     def _recase(self, sentence: Sentence, glossary: Glossary | None) -> None:

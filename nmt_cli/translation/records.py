@@ -76,3 +76,4 @@ class TranslatedSegment:
     # Where each sentence stands in the source's text, and its translation in the target's.
     sentence_places: tuple[tuple[slice, slice], ...] = ()
     confidence: float = 1.0  # It runs from 0 to 1.
+    is_from_memory: bool = False

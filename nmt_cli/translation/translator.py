@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress, repeat
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -22,16 +23,20 @@ from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike
-from nmt_cli.text.lines import checked_lines
+from nmt_cli.text.lines import check_encoding, checked_lines
 from nmt_cli.text.segment import Segment
 from nmt_cli.text.spans import read_plain_text, with_guessed_placeholders, without_guesses
 from nmt_cli.translation.alignment import Links, align
 from nmt_cli.translation.glossary import Glossary
+from nmt_cli.translation.icu_lines import translate_with_choices
+from nmt_cli.translation.memory import Memory
+from nmt_cli.translation.memory_files import read_memory
 from nmt_cli.translation.options import Options, check_options
 from nmt_cli.translation.path import Stages
 from nmt_cli.translation.records import TranslatedSegment
 from nmt_cli.translation.search_settings import search_settings
 from nmt_cli.translation.setup import Setup
+from nmt_cli.translation.summary import Summary
 from nmt_cli.translation.user_patterns import compile_patterns
 
 
@@ -43,6 +48,7 @@ class Translation:
     alignment: Links | None = None  # with `align`
     n_best: tuple["Translation", ...] | None = None  # with `n_best`; the first is this one
     confidence: float = 1.0  # from 0 to 1; unlike the score, it compares across lengths
+    from_memory: bool | None = None  # with `memory`
 
 
 @dataclass(frozen=True)
@@ -123,17 +129,49 @@ class Translator:
         """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
         options = self._checked(options)
         lines = checked_lines(lines, options.get("lines_before", 0))
-        read = Segment if options.get("raw") else read_plain_text
-        found = self._run_stages([read(line) for line in lines], options)
+        run_stages, memory = partial(self._run_stages, options=options), _memory_in(options)
+        if options.get("raw"):
+            found = run_stages([Segment(line) for line in lines])
+        else:
+            segments = [read_plain_text(line) for line in lines]
+            found = translate_with_choices(segments, self.languages, memory, run_stages)
         links: Iterator[Links | None] = repeat(None)
         if options.get("align"):
             pairs = [(line, each) for line, best in zip(lines, found, strict=True) for each in best]
             links = iter(align(pairs, self._forced, self._vocabulary))
         results = []
         for translated in found:
-            best = tuple(_as_translation(each, next(links)) for each in translated)
+            best = tuple(_as_translation(each, next(links), memory) for each in translated)
             results.append(replace(best[0], n_best=best) if "n_best" in options else best[0])
         return results
+
+    @as_own_errors()
+    def translate_file(
+        self,
+        source: PathLike,
+        target: PathLike,
+        *,
+        format: str | None = None,
+        columns: str | Sequence[str | int] | None = None,
+        languages: LanguagesLike | None = None,
+        encoding: str = "utf-8",
+        reporter: Reporter = SILENT,
+        **options: Unpack[Options],
+    ) -> Summary:
+        """Translates a document or a text file, as `nmt translate` does.
+
+        A file that names its languages picks among the model's directions.
+        """
+        from nmt_cli.translation.any_file import FileJob
+
+        job = FileJob(
+            Path(source), Path(target), options, format, columns, check_encoding(encoding)
+        )
+        given = None if languages is None else Languages.parse(languages)
+        direction = job.direction(self._models[0].record.directions, given, self.languages)
+        if direction is None or direction == self.languages:
+            return job.run(self, reporter)
+        return job.run(self._towards(direction), reporter)
 
     def rescore(
         self, sources: Iterable[str], translations: Iterable[str]
@@ -178,6 +216,8 @@ class Translator:
         chosen = {name: value for name, value in options.items() if value is not None}
         check_options(chosen)
         search_settings(chosen, self._defaults)
+        if memory := chosen.pop("memory", None):
+            chosen["memory"] = read_memory(memory, self.languages)
         return cast(Options, chosen)
 
     def _run_stages(
@@ -187,6 +227,7 @@ class Translator:
         return self._stages.translate(
             segments,
             search,
+            memory=_memory_in(options),
             glossary=terms if isinstance(terms, Glossary | None) else Glossary(terms),
             patterns=compile_patterns(options.get("protect", ())),
             raw=bool(options.get("raw")),
@@ -194,10 +235,20 @@ class Translator:
         )
 
 
-def _as_translation(translated: TranslatedSegment, links: Links | None) -> Translation:
+def _memory_in(options: Mapping[str, Any]) -> Memory | None:
+    """Once options are checked, the corpora that they named have been read."""
+    return options.get("memory")
+
+
+def _as_translation(
+    translated: TranslatedSegment, links: Links | None, memory: Memory | None
+) -> Translation:
     warning = "; ".join(translated.warnings) or None
     text, confidence = translated.target.text, translated.confidence
-    return Translation(text, translated.score, warning, links, confidence=confidence)
+    from_memory = translated.is_from_memory if memory else None
+    return Translation(
+        text, translated.score, warning, links, confidence=confidence, from_memory=from_memory
+    )
 
 
 def load_models(

@@ -1,0 +1,115 @@
+"""From a parsed document to its translation: the memory first, and each other segment once."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import regex
+
+from nmt_cli.config import DecodeConfig
+from nmt_cli.documents.document import Document, Target, Unit
+from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.text.segment import Segment, Span
+from nmt_cli.text.spans import with_guessed_placeholders, without_guesses
+from nmt_cli.text.windows import parts_of
+from nmt_cli.translation.memory import Memory
+from nmt_cli.translation.records import TranslatedSegment
+from nmt_cli.translation.summary import Review, Summary
+from nmt_cli.translation.translator import Translator
+
+_LETTER = regex.compile(r"\p{L}")
+
+
+def translate_document(
+    translator: Translator,
+    document: Document,
+    format: str,
+    options: Mapping[str, Any],
+    reporter: Reporter = SILENT,
+) -> tuple[bytes, Summary]:
+    """Returns the translated file. `options` are those of `Translator.translate`."""
+    options = dict(translator._checked(options))
+    targets = dict(_whole_entries(document, options.get("memory")))
+    segments = {
+        unit: with_guessed_placeholders(unit.segment) if unit.guess_placeholders else unit.segment
+        for unit in document.units
+        if unit not in targets
+    }
+    firsts: dict[Hashable, Unit] = {}
+    first_of = {unit: firsts.setdefault(_identity(each), unit) for unit, each in segments.items()}
+    distinct = {unit: segments[unit] for unit in firsts.values()}
+    results = dict(_translate_in_parts(translator, distinct, options, reporter))
+    for unit, first in first_of.items():
+        result = results[first]
+        translation = _with_spans_of(segments[unit], result.target, segments[first])
+        if unit.guess_placeholders:
+            translation = without_guesses(translation)
+        targets[unit] = Target(translation, unit.warnings + result.warnings, result.is_from_memory)
+
+    summary = Summary(translator.languages, format)
+    for unit in document.units:
+        if targets[unit].is_approved:
+            summary.from_memory += 1
+        elif _has_words(segments[unit]) and first_of[unit] is unit:
+            summary.from_model += 1
+        elif _has_words(segments[unit]):
+            summary.repeated += 1
+        if warnings := targets[unit].warnings:
+            summary.to_review.append(Review(unit.place, "; ".join(warnings)))
+    return document.write(targets), summary
+
+
+def _whole_entries(document: Document, memory: Memory | None) -> Iterator[tuple[Unit, Target]]:
+    """A catalogue's string is taken whole, with its own plurals and its accelerator."""
+    if memory is None:
+        return
+    for unit in document.units:
+        if unit.entry is None:
+            continue
+        if (earlier := memory.by_key(unit.entry)) is not None:
+            yield unit, Target(Segment(earlier), is_approved=True, is_whole_entry=True)
+        elif not unit.entry.is_xml and (found := memory.whole_text(unit.entry.content)):
+            # What is doubtful about one branch of a message is settled by the whole message.
+            doubts = unit.warnings if unit.segment.text == unit.entry.content else ()
+            warnings = doubts + found.warnings
+            yield unit, Target(found.target, warnings, is_approved=True, is_whole_entry=True)
+
+
+def _translate_in_parts(
+    translator: Translator,
+    segments: Mapping[Unit, Segment],
+    options: Mapping[str, Any],
+    reporter: Reporter,
+) -> Iterator[tuple[Unit, TranslatedSegment]]:
+    """Parts keep a long document's progress in view. It is counted in characters."""
+    units, texts = list(segments), [segment.text for segment in segments.values()]
+    size = translator._setup.characters_per_part(options.get("beam_size", DecodeConfig.beam_size))
+    done, total = 0, sum(map(len, texts))
+    for part in parts_of(texts, size, by_length=True):
+        reporter.progress("Translating", done, total)
+        own = [units[index] for index in part]
+        results = translator._translate_segments(
+            [segments[unit] for unit in own], guess_placeholders=False, **options
+        )
+        yield from zip(own, results, strict=True)
+        done += sum(len(texts[index]) for index in part)
+    reporter.progress("Translating", total, total)
+
+
+def _identity(segment: Segment) -> Hashable:
+    """It is the same for two segments that must get the same translation."""
+    return segment.text, *(
+        (span.start, span.end, span.kind, span.opens, span.closes, span.in_order, span.is_guessed)
+        for span in segment.spans
+    )
+
+
+def _with_spans_of(segment: Segment, translation: Segment, translated: Segment) -> Segment:
+    """Turns the translation of an equal segment into that of this one."""
+    if segment is translated:
+        return translation
+    own: dict[Span | None, Span] = dict(zip(translated.spans, segment.spans, strict=True))
+    return Segment.of(p if isinstance(p, str) else own[p.source] for p in translation.parts())
+
+
+def _has_words(segment: Segment) -> bool:
+    return any(isinstance(part, str) and _LETTER.search(part) for part in segment.parts())

@@ -1,4 +1,4 @@
-"""What the handling of text keeps and costs: spans, capitals, a glossary, and alignments.
+"""What the handling of text keeps and costs: numbers, spans, capitals, a glossary, alignments.
 
 Words that translate each other are found by counting in the training corpus, not by the model.
 """
@@ -12,12 +12,16 @@ from pathlib import Path
 
 import torch
 
+from benchmarks import trust
+from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.span_examples import Lexicon
 from nmt_cli.scoring.metrics import bleu_metric
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.spans import find_spans
 from nmt_cli.translation.translator import Translator, load_models
 
+CPU = torch.device("cpu")
 THINGS = ["{name}", "%s", "{{count}}", "%1$d", "https://example.org/a?b=1", "me@example.org", "🐕"]
 WORD, TAG = re.compile(r"\w+"), re.compile(r"</?b>")
 
@@ -40,17 +44,16 @@ def put(line: str, word: re.Match, text: str) -> str:
     return line[: word.start()] + text + line[word.end() :]
 
 
+def sides(corpus: str, languages: Languages) -> tuple[list[str], list[str]]:
+    pairs = list(Corpus.find(corpus, languages).pairs())
+    return [pair.source for pair in pairs], [pair.target for pair in pairs]
+
+
 class Bench:
-    def __init__(self, given: argparse.Namespace) -> None:
-        [self.model] = load_models([given.model])
-        self.translator, languages = (
-            Translator([self.model], torch.device("cpu")),
-            self.model.languages,
-        )
-        self.lexicon = Lexicon([pair[1:] for pair in Corpus.find(given.train, languages).pairs()])
-        _, self.sources, self.references = zip(
-            *Corpus.find(given.test, languages).pairs(), strict=True
-        )
+    def __init__(self, model: Model, train: str, test: str) -> None:
+        self.model, self.translator = model, Translator([model], CPU)
+        self.lexicon = Lexicon(list(zip(*sides(train, model.languages), strict=True)))
+        self.sources, self.references = sides(test, model.languages)
         self.links = [
             linked_words(self.lexicon, *p) for p in zip(self.sources, self.references, strict=True)
         ]
@@ -114,22 +117,34 @@ class Bench:
         print(f"alignments hold {sum(agreed) / len(agreed):.1%} of {len(agreed):,} counted links")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    parser.add_argument("train", help="a corpus")
-    parser.add_argument("test", help="a corpus")
+    parser.add_argument("train", nargs="?", help="the corpus that the model learnt from")
+    parser.add_argument("test", nargs="?", help="a corpus of the same kind")
+    parser.add_argument("-l", "--languages", type=Languages.parse)
     parser.add_argument("--markup", help="a corpus with markup of its own")
+    parser.add_argument("--news", help="a corpus with numbers")
+    parser.add_argument("--tagged", help="a corpus with XLIFF's <g> tags on both sides")
     given = parser.parse_args()
-    bench = Bench(given)
-    bench.plain()
-    bench.spans("taught", bench.translator)
-    untaught = bench.model.with_record(
-        limits=replace(bench.model.limits, copies_placeholders=False)
-    )
-    bench.spans("by attention alone", Translator([untaught], torch.device("cpu")))
-    bench.glossary()
-    bench.alignments()
+    [model] = load_models([given.model], languages=given.languages)
+    translator = Translator([model], CPU)
+    if given.test:
+        bench = Bench(model, given.train, given.test)
+        bench.plain()
+        bench.spans("taught", translator)
+        untaught = model.with_record(limits=replace(model.limits, copies_placeholders=False))
+        bench.spans("as if never taught", Translator([untaught], CPU))
+        bench.glossary()
+        bench.alignments()
     if given.markup:
-        lines = [pair.source for pair in Corpus.find(given.markup, bench.model.languages).pairs()]
-        print(f"{given.markup}: {spans_kept(lines, bench.translator.translate(lines))}")
+        lines, _ = sides(given.markup, model.languages)
+        print(f"{given.markup}: {spans_kept(lines, translator.translate(lines))}")
+    if given.news:
+        trust.news(translator, *sides(given.news, model.languages))
+    if given.tagged:
+        trust.tags(translator, *sides(given.tagged, model.languages))
+
+
+if __name__ == "__main__":
+    main()

@@ -20,6 +20,8 @@ _UNITS = {
     "°": "angle-degree",
     "°C": "temperature-celsius",
     "°F": "temperature-fahrenheit",
+    "l": "volume-liter",
+    "ml": "volume-milliliter",
     "km/h": "speed-kilometer-per-hour",
 }
 _SYMBOL_UNITS = ("length-", "mass-", "volume-", "power-", "energy-", "frequency-", "digital-")
@@ -29,11 +31,14 @@ _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _STARTS_WORD = rf"(?<!{WORD_CHARACTER})"
 
 
-def spelled_numbers(text: str, digits: str, language: str) -> int:
-    """Counts how often a text has the number in words, as in "zwei", "zweite" or "zweimal"."""
+def spelled_numbers(text: str, digits: str, language: str, before_noun: bool) -> int:
+    """Counts how often a text has the number in words, as in "zwei", "zweite" or "zweimal".
+
+    Unless `before_noun` is set, the forms that stand only before a noun do not count.
+    """
     if len(digits) > _MAX_SPELLED_DIGITS or digits != str(int(digits)):
         return 0
-    text, own = text.lower(), _spellings(int(digits), language)
+    text, own = text.lower(), _spellings(int(digits), language, before_noun)
     if not any(word in text for word in own):
         return 0
     # The longest name at each place counts, or "dreizehn" would pass for a three.
@@ -52,6 +57,27 @@ def names_sign(text: str, sign: str, language: str) -> bool:
         elif name in words:
             return True
     return False
+
+
+def scale_of(word: str, language: str) -> int:
+    """Returns 1000 for a word such as "thousand", and 1 for one that is no scale."""
+    for stem, scale in _scales(language):
+        if word.lower().startswith(stem):
+            return scale
+    return 1
+
+
+@cache
+def _scales(language: str) -> list[tuple[str, int]]:
+    from babel.numbers import format_compact_decimal
+
+    locale, scales = _locale(language), {}
+    for scale in (10**power for power in (3, 4, 6, 8, 9, 12)) if locale else ():
+        text = format_compact_decimal(2 * scale, format_type="long", locale=locale)
+        if match := regex.fullmatch(r"2\s?(\p{L}+)", text):
+            # The ending goes, but enough must stay to tell a million from a milliard.
+            scales[match[1][:6].lower()] = scale
+    return sorted(scales.items(), key=lambda each: -len(each[0]))
 
 
 @cache
@@ -89,7 +115,7 @@ def _units_with_symbol(sign: str, english: "Locale") -> list[str]:
         unit
         for unit in map(str, english.unit_display_names)
         if unit.startswith(_SYMBOL_UNITS)
-        and format_unit(1, unit, "short", locale=english).lower() == f"1 {sign.lower()}"
+        and format_unit(1, unit, "short", locale=english) == f"1 {sign}"
     ]
 
 
@@ -110,7 +136,7 @@ def _common_spellings(language: str) -> frozenset[str]:
 
 
 @lru_cache(1 << 12)
-def _spellings(number: int, language: str) -> frozenset[str]:
+def _spellings(number: int, language: str, before_noun: bool = True) -> frozenset[str]:
     """Returns the number's cardinal and ordinal forms, in lower case."""
     from unicode_rbnf.engine import FormatPurpose, RbnfError
 
@@ -119,7 +145,10 @@ def _spellings(number: int, language: str) -> frozenset[str]:
     if speller:
         for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL):
             with suppress(RbnfError, ValueError):  # Not every language has rules for both.
-                spellings.update(speller.format_number(number, purpose).text_by_ruleset.values())
+                forms = speller.format_number(number, purpose).text_by_ruleset
+                for rules, form in forms.items():
+                    if before_noun or "cardinal" not in rules:
+                        spellings.add(form)
     return frozenset(word.lower() for word in spellings if _WORD.match(word))
 
 

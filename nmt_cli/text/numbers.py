@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
+from decimal import Decimal
 
-from nmt_cli.text.locale_words import number_symbols, spelled_numbers
+from nmt_cli.text.locale_words import number_symbols, scale_of, spelled_numbers
 
 # A number may have parts, as 2,300.50 and 18:45 and 3-1 have.
 NUMBER = r"(?:\d{1,3}(?: \d{3})+(?!\d)|\d+)(?:[.,:/'’–-]\d+)*"
@@ -14,47 +15,60 @@ _THOUSANDS_MARK = re.compile(r"(?<=\d)[.,'’٬](?=\d{3}(?!\d))")
 _SPACED_THOUSANDS = re.compile(r"(?<!\d)\d{1,3}(?:\s\d{3})+(?!\d)")
 _TWELVE_HOUR_CLOCK = re.compile(r"(?i)(?<!\d)(\d\d?)(?:[:.]\d\d)? ?[ap]\.? ?m\b")
 _DECADE = re.compile(r"(?<!\d)(?:19|20)(\d0)(?='?[^\W\d])")
-# These scripts count in ten thousands, so 1.5 million is 150万.
-_MYRIADS = re.compile(r"\d ?[万萬亿億만억]")
+_AMOUNT = re.compile(rf"({NUMBER})(?=[ -]?([^\W\d]*))")
+_COUNTS_ONE = re.compile(r"(?<![\d.,])1[ -]?[^\W\dA-Z]")
 
 
 class NumberPool:
     """The numbers of one text. Each can stand for one number of another text."""
 
-    def __init__(self, text: str, language: str) -> None:
+    def __init__(self, text: str, language: str, other_text: str, other_language: str) -> None:
         self._text, self._language = text, language
-        # "5 100" may be one number or two, so both readings count.
-        self._groups = Counter(digit_groups(text)) | Counter(digit_groups(text, spaces_join=False))
+        self._other_text, self._other_language = other_text, other_language
+        self._groups = Counter(digit_groups(text))
         self._used_words: Counter[str] = Counter()
 
-    def take(self, number: str, context: str) -> bool:
-        """Tells whether this text has a number of the text `context`, and uses it up if so."""
-        for spaces_join in (True, False):
+    def take(self, number: str) -> bool:
+        """Tells whether this text has a number of the other text, and uses it up if so."""
+        for spaces_join in (True, False):  # "5 100" may be one number or two.
             wanted = Counter(digit_groups(number, spaces_join))
             if not wanted - self._groups:
                 self._groups -= wanted
                 return True
-        groups = digit_groups(number)
-        if len(groups) > 1:  # 5:00 is 5 o'clock, and $5.00 is $5.
-            groups = groups[:1] + [group for group in groups[1:] if group != "0"]
-        if all(self._take_group(group, context) for group in groups):
+        first, *rest = digit_groups(number)
+        rest = [group for group in rest if group != "0"]  # 5:00 is 5 o'clock, and $5.00 is $5.
+        if all(self._take_equivalent(group) for group in [first, *rest]):
             return True
-        if len(groups) == 1 and self._take_word(groups[0]):
+        if not rest and self._take_word(first):
             return True
-        if _MYRIADS.search(self._text) or _MYRIADS.search(context):
-            return _significant(number) in map(_significant, re.findall(NUMBER, self._text))
-        return False
+        return self._has_amount(number)
 
-    def _take_group(self, group: str, context: str) -> bool:
-        for form in (group, *_equivalents(group, context + "\n" + self._text)):
+    def _take_equivalent(self, group: str) -> bool:
+        for form in (group, *_equivalents(group, self._other_text + "\n" + self._text)):
             if self._groups[form]:
                 self._groups[form] -= 1
                 return True
         return False
 
     def _take_word(self, group: str) -> bool:
+        # In many languages the article is a form of "one". It passes for "1 dog", not for "May 1".
+        before_noun = group != "1" or _COUNTS_ONE.search(self._other_text) is not None
         self._used_words[group] += 1
-        return spelled_numbers(self._text, group, self._language) >= self._used_words[group]
+        count = spelled_numbers(self._text, group, self._language, before_noun)
+        return count >= self._used_words[group]
+
+    def _has_amount(self, number: str) -> bool:
+        """Compares values where a word gives the scale: 1.5 million is 1,500,000 and 150万."""
+        wanted = [
+            amount
+            for written, amount in _amounts(self._other_text, self._other_language)
+            if written == number
+        ]
+        return any(
+            value == other_value and scale != other_scale
+            for _, (value, scale) in _amounts(self._text, self._language)
+            for other_value, other_scale in wanted
+        )
 
 
 def digit_groups(text: str, spaces_join: bool = True) -> list[str]:
@@ -68,6 +82,18 @@ def digit_groups(text: str, spaces_join: bool = True) -> list[str]:
         # A day or an hour may be padded with a zero. In a longer number, that zero matters.
         groups.append(digits[1] if len(digits) == 2 and digits[0] == "0" else digits)
     return groups
+
+
+def set_apart(translation: str, source: str) -> str:
+    """Puts a comma between two numbers of the source that would be read as one, as 171 270 is."""
+    known = set(digit_groups(source))
+
+    def apart(number: re.Match[str]) -> str:
+        parts = number[0].split()
+        is_two = known.issuperset(parts) and "".join(parts) not in known
+        return ", ".join(parts) if is_two else number[0]
+
+    return _SPACED_THOUSANDS.sub(apart, translation)
 
 
 def with_separators_of(number: str, source: str, target: str, is_amount: bool) -> str:
@@ -100,5 +126,12 @@ def _equivalents(group: str, text: str) -> list[str]:
     return forms
 
 
-def _significant(number: str) -> str:
-    return "".join(_DIGITS.findall(number)).strip("0")
+def _amounts(text: str, language: str) -> list[tuple[str, tuple[Decimal, int]]]:
+    """Lists each number with its value and with the scale that the word after it gives."""
+    amounts = []
+    for number, word in _AMOUNT.findall(text):
+        plain = _THOUSANDS_MARK.sub("", number.replace(" ", "")).replace(",", ".")
+        if re.fullmatch(r"\d+(?:\.\d+)?", plain):
+            scale = scale_of(word, language)
+            amounts.append((number, (Decimal(plain) * scale, scale)))
+    return amounts

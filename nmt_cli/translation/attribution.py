@@ -3,14 +3,27 @@
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.decoding.forced import ForcedPass, PiecePair
+from nmt_cli.text.lines import WORD_CHARACTER
+from nmt_cli.text.numbers import NUMBER
 from nmt_cli.text.placeholder_tokens import TOKEN, without_tokens
 from nmt_cli.text.words import WORD
 from nmt_cli.translation.records import Sentence
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.membership import membership
+
+_LITERAL_OR_WORD = rf"(?:\L<literals>|\p{{Sc}}?{NUMBER})(?:-?{WORD_CHARACTER})*|{WORD.pattern}"
+
+
+def translated_words(sentence: Sentence, translation: str) -> list[regex.Match[str]]:
+    """Finds the words of a translation. A literal is one word, so that nothing is put into it."""
+    if not sentence.literals:
+        return list(WORD.finditer(translation))
+    texts = [literal.text for literal in sentence.literals]
+    return list(regex.finditer(_LITERAL_OR_WORD, translation, literals=texts))
 
 
 class Attribution:
@@ -38,14 +51,16 @@ class Attribution:
             cases, pairs, self.forced.alignments(pairs), strict=True
         ):
             skipped = len(sentence.prefix)
-            sources = self._membership_in_words(pair[0][skipped:], sentence.text)
-            targets = self._membership_in_words(pair[1], text)
+            source_words = list(WORD.finditer(sentence.text))
+            sources = self._membership_in_words(pair[0][skipped:], sentence.text, source_words)
+            targets = self._membership_in_words(pair[1], text, translated_words(sentence, text))
             pieces_in_word = np.maximum(targets.sum(0), 1)
             matrices.append(targets.T @ by_piece[:, skipped:] @ sources / pieces_in_word[:, None])
         return matrices
 
-    def _membership_in_words(self, pieces: list[int], text: str) -> np.ndarray:
-        words = list(WORD.finditer(text))
+    def _membership_in_words(
+        self, pieces: list[int], text: str, words: list[regex.Match[str]]
+    ) -> np.ndarray:
         real = [index for index, word in enumerate(words) if not TOKEN.match(word[0])]
         found = np.zeros((len(pieces), len(words)), np.float32)
         found[:, real] = self.membership(pieces, text, [words[index].end() for index in real])

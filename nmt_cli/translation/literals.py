@@ -1,6 +1,7 @@
 """What a translation must have as the source has it: numbers, codes and foreign characters."""
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -79,11 +80,11 @@ class Literals:
         """Returns the literals in order. Where two overlap, a code wins, and then a quantity."""
         if not _MAY_HAVE_LITERAL.search(text):
             return []
-        found, is_taken = [], [False] * len(text)
-        for literal in (*_codes(text), *_quantities(text), *self._unknown(text)):
-            if not any(is_taken[literal.start : literal.end]):
-                is_taken[literal.start : literal.end] = [True] * len(literal.text)
-                found.append(literal)
+        found: list[Literal] = []
+        for finder in (_codes, _quantities, self._unknown):
+            if literals := list(finder(text)):
+                found += literals
+                text = without_literals(text, literals)
         return sorted(found, key=lambda literal: literal.start)
 
     def lost(self, literals: Sequence[Literal], source: str, translation: str) -> list[Literal]:
@@ -99,11 +100,11 @@ class Literals:
                 rest = f"{rest[:place]} {rest[place + len(literal.text) :]}"
             elif literal.kind != LiteralKind.NAME or _has_script_of(literal.text, translation):
                 lost.append(literal)
-        numbers = NumberPool(rest, self._languages.target)
+        numbers = NumberPool(rest, self._languages.target, source, self._languages.source)
         for literal in literals:
             if literal.kind == LiteralKind.QUANTITY:
                 number, signs = _number_and_signs(literal)
-                has_number = numbers.take(number, source)
+                has_number = numbers.take(number)
                 if not has_number or not all(self._has_sign(rest, sign) for sign in signs):
                     lost.append(literal)
         return sorted(lost, key=lambda literal: literal.start)
@@ -112,8 +113,8 @@ class Literals:
         numbers = re.findall(NUMBER, translation)
         if not numbers:
             return []
-        pool = NumberPool(source, self._languages.source)
-        return [number for number in numbers if not pool.take(number, translation)]
+        pool = NumberPool(source, self._languages.source, translation, self._languages.target)
+        return [number for number in numbers if not pool.take(number)]
 
     def in_target_language(self, literal: Literal) -> str:
         """Returns what to write for a literal that the model is not asked to translate."""
@@ -124,8 +125,11 @@ class Literals:
         return literal.text.replace(number, with_separators_of(number, source, target, bool(signs)))
 
     def _has_sign(self, translation: str, sign: str) -> bool:
-        pattern = rf"(?<!\p{{L}}){regex.escape(sign)}(?!\p{{L}})" if sign.isalpha() else None
-        if regex.search(pattern, translation, regex.IGNORECASE) if pattern else sign in translation:
+        if sign.isalpha():
+            words = regex.findall(r"\p{Latin}+|[µμ]\p{Latin}+", translation)
+            if sign in words:
+                return True
+        elif sign in translation:
             return True
         return names_sign(translation, sign, self._languages.target)
 
@@ -142,7 +146,11 @@ class Literals:
                 literal = Literal(word.start(), word[0], LiteralKind.NAME)
             else:
                 continue
-            if previous and previous.kind == literal.kind and previous.end + 1 == literal.start:
+            if (
+                previous
+                and previous.kind == literal.kind
+                and text[previous.end : word.start()] == " "
+            ):
                 literal = previous._replace(text=text[previous.start : literal.end])
             elif previous:
                 yield previous
@@ -166,10 +174,19 @@ class Literals:
         names = [name for piece, name in enumerate(self._vocabulary.names) if piece not in banned]
         # A piece such as <0x3C> is a byte, and says nothing of the characters in its name.
         characters = set("".join(name for name in names if not name.startswith("<0x")))
+        characters.update(string.ascii_letters)  # A small corpus may lack a capital by chance.
         known = {
             each for each in characters if not each.isalpha() or _script(each) in self._scripts
         }
-        return frozenset(known | {" ", *TOKENS})
+        return frozenset(known | {" ", "\t", *TOKENS})
+
+
+def without_literals(text: str, literals: Sequence[Literal]) -> str:
+    """Writes tabs over the literals, so that all else keeps its place."""
+    characters = list(text)
+    for literal in literals:
+        characters[literal.start : literal.end] = "\t" * len(literal.text)
+    return "".join(characters)
 
 
 def _codes(text: str) -> Iterator[Literal]:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nmt_cli.text.numbers import set_apart
 from nmt_cli.text.placeholder_tokens import TOKEN, single_spaced, without_tokens
 from nmt_cli.text.segment import Kind, Span
 from nmt_cli.text.words import WORD, starts_with_word
-from nmt_cli.translation.attribution import Attribution
+from nmt_cli.translation.attribution import Attribution, translated_words
 from nmt_cli.translation.checking import enclosing_tags, is_well_formed
 from nmt_cli.translation.placing_in_order import place_in_order
 from nmt_cli.translation.records import Output, Sentence, StandIn
@@ -43,6 +44,10 @@ def place_missing(sentences: Sequence[Sentence], attribution: Attribution) -> No
         if names := [_name(each) for each in doubtful if _is_word(each)]:
             output.warnings.append(f"the place of {listed(names)} is a guess")
     place_in_order(left_over, attribution)
+    for sentence in sentences:
+        if any(stand_in.span is None for stand_in in sentence.stand_ins):
+            for output in sentence.outputs:
+                output.text = set_apart(output.text, sentence.text)
 
 
 class Placer:
@@ -55,7 +60,7 @@ class Placer:
         self._sentence, self._output, self._attention = sentence, output, _one_to_one(attention)
         self._source_words = list(WORD.finditer(sentence.text))
         self._source_starts = [word.start() for word in self._source_words]
-        self._words = list(WORD.finditer(output.text))
+        self._words = translated_words(sentence, output.text)
         self._by_span = {each.span: each for each in sentence.stand_ins if each.span}
         self._enclosing = enclosing_tags(list(sentence.tokens)) or {}
         tokens = [index for index, word in enumerate(self._words) if TOKEN.match(word[0])]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from nmt_cli.text.placeholder_tokens import TOKEN
 from nmt_cli.text.words import WORD, starts_with_word
-from nmt_cli.translation.attribution import Attribution
+from nmt_cli.translation.attribution import Attribution, translated_words
 from nmt_cli.translation.records import Output, Sentence
 
 _EMPTY_PART_COST = 1.0  # That is as much as a word that is surely in the wrong part.
@@ -22,21 +23,22 @@ def place_in_order(cases: Sequence[tuple[Sentence, Output]], attribution: Attrib
     for (sentence, output), pair, attention in zip(cases, pairs, alignments, strict=True):
         part_ends = [token.start() for token in TOKEN.finditer(sentence.text)]
         part_ends.append(len(sentence.text))
-        word_ends = [word.end() for word in WORD.finditer(output.text)]
-        words = attribution.membership(pair[1], output.text, word_ends)
-        by_word = attribution.attention_by_word(sentence, pair, attention, part_ends, words)
-        output.text = with_tokens(sentence.text, output.text, by_word)
+        words = translated_words(sentence, output.text)
+        owners = attribution.membership(pair[1], output.text, [word.end() for word in words])
+        by_word = attribution.attention_by_word(sentence, pair, attention, part_ends, owners)
+        output.text = with_tokens(sentence.text, output.text, words, by_word)
         output.carried = sentence.stand_ins
 
 
-def with_tokens(source: str, translation: str, attention: np.ndarray) -> str:
+def with_tokens(
+    source: str, translation: str, words: list[regex.Match[str]], attention: np.ndarray
+) -> str:
     """Puts in the source's tokens, in their order, where they part the translation best.
 
     `attention` is [words of the translation, parts of the source between its tokens].
     """
     parts, tokens = TOKEN.split(source), TOKEN.findall(source)
     sizes = np.array([len(WORD.findall(part)) for part in parts])
-    words = list(WORD.finditer(translation))
     # A short part, such as a word in bold, would lose every vote to the long ones around it. So it
     # draws the words that look at it most.
     keenness = (attention / (attention.max(0, initial=0) + 1e-9)) ** _SHARPNESS

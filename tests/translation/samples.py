@@ -1,9 +1,14 @@
 """Lines in the toy grammar's words, with the spans that were put into them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 from unittest.mock import patch
 
 from hypothesis import strategies as st
+
+from nmt_cli.decoding.search import Hypothesis
+from nmt_cli.translation.translator import Translator
+from tests.support import CPU
 
 DOG, CAT = "The dog sees a ball.", "A cat finds the book."
 THINGS = [
@@ -56,3 +61,22 @@ def model_inputs(translator, line, **options):
         translator.translate([line], **options)
     sources = [source for call in search.call_args_list for source in call.args[0]]
     return [translator._vocabulary.decode_as_is(source) for source in sources]
+
+
+def scripted(trained, line, beams, taught=False):
+    """Returns the translation, and the inputs that the search got. `beams` has its answers."""
+    limits = replace(trained.limits, copies_placeholders=taught, longest_source=200)
+    translator, vocabulary = (
+        Translator([trained.with_record(limits=limits)], CPU),
+        trained.vocabulary,
+    )
+    inputs = []
+
+    def search(sources, settings, keys):
+        inputs.extend(map(vocabulary.decode_as_is, sources))
+        beam = vocabulary.encode_as_is(beams[inputs[-1]])[: settings.n_best]
+        return [[Hypothesis(pieces, -1.0 - rank) for rank, pieces in enumerate(beam)]]
+
+    with patch.object(translator._engine, "search", search):
+        [found] = translator.translate_in_detail([line])
+    return found, inputs

@@ -16,6 +16,8 @@ from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
 
 MAX_PARTS = 10_000
+# Each new run gets a copy of its format. Word writes a few thousand bytes at most.
+_MAX_FORMAT_BYTES = 20_000
 _CONTENT_TYPES = "[Content_Types].xml"
 # The parts that hold text, by the ends of their content types, with what users call them.
 _PLACES = {
@@ -42,8 +44,14 @@ class DocxDocument(Document):
         for name, place in self._text_parts():
             self._roots[name] = root = self._parse(name)
             word = etree.QName(root).namespace  # The strict format has a namespace of its own.
+            for properties in root.iter(f"{{{word}}}rPr"):
+                if len(etree.tostring(properties)) > _MAX_FORMAT_BYTES:
+                    raise _not_word(file)
             for element in root.iter(f"{{{word}}}p"):
-                paragraph = Paragraph(element)
+                try:
+                    paragraph = Paragraph(element)
+                except RecursionError:  # Links and comments nest within what XML's limit counts.
+                    raise file.too_deep(element.sourceline) from None
                 text = "".join(p if isinstance(p, str) else "" for p in paragraph.segment.parts())
                 if has_letter(text):
                     # Word shows no numbers of paragraphs, but it can search for their first words.

@@ -40,15 +40,15 @@ class Container(NamedTuple):
     pieces: "list[Piece]"
 
 
-class LinkField(NamedTuple):
-    """A link that is written as a field, with runs before and after its text."""
+class Range(NamedTuple):
+    """Text between marks: a link that is written as a field, or what a comment is about."""
 
     before: list[Element]
     pieces: "list[Piece]"
     after: list[Element]
 
 
-Piece = Text | Kept | Container | LinkField
+Piece = Text | Kept | Container | Range
 
 
 def contents_of(holder: Element) -> list[Element]:
@@ -60,7 +60,7 @@ def pieces_of(holder: Element) -> list[Piece]:
     for child in contents_of(holder):
         if local_name(child) == "r":
             _split(child)
-    return list(_pieces(contents_of(holder), within_field=False))
+    return list(_pieces(contents_of(holder)))
 
 
 def _split(run: Element) -> None:
@@ -74,16 +74,31 @@ def _split(run: Element) -> None:
         own.append(child)
 
 
-def _pieces(elements: list[Element], within_field: bool) -> Iterator[Piece]:
-    ends = _field_ends(elements)
+def _pieces(elements: list[Element], within: str = "") -> Iterator[Piece]:
+    """`within` is "comment", "link" or nothing. Ranges nest no deeper, which keeps this linear."""
+    fields = _field_ends(elements)
+    comments = {} if within else _comment_ends(elements)
     place = 0
     while place < len(elements):
-        if place in ends:
-            yield _field(elements[place : ends[place] + 1], within_field)
-            place = ends[place]
+        end = fields.get(place, comments.get(place, place))
+        first, *rest = elements[place : end + 1]
+        if place in fields:
+            yield _field([first, *rest], within)
+        elif place in comments:
+            yield Range([first], list(_pieces(rest[:-1], "comment")), rest[-1:])
         else:
-            yield from _piece(elements[place])
-        place += 1
+            yield from _piece(first)
+        place = end + 1
+
+
+def _comment_ends(elements: list[Element]) -> dict[int, int]:
+    ends, starts = {}, {}
+    for place, element in enumerate(elements):
+        if local_name(element) == "commentRangeStart":
+            starts[_attribute(element, "id")] = place
+        elif local_name(element) == "commentRangeEnd" and _attribute(element, "id") in starts:
+            ends[starts[_attribute(element, "id")]] = place
+    return ends
 
 
 def _field_sign(element: Element) -> str:
@@ -103,7 +118,7 @@ def _field_ends(elements: list[Element]) -> dict[int, int]:
     return ends
 
 
-def _field(elements: list[Element], within_field: bool) -> Piece:
+def _field(elements: list[Element], within: str) -> Piece:
     """Word works out a field's text again, so only that of a link is translated."""
     signs = [_field_sign(element) for element in elements]
     if "separate" not in signs:
@@ -111,9 +126,9 @@ def _field(elements: list[Element], within_field: bool) -> Piece:
     start = signs.index("separate") + 1
     before = elements[:start]
     code = "".join(part.text or "" for run in before for part in run.iter("{*}instrText"))
-    if within_field or "begin" in signs[1:start] or not code.strip().startswith("HYPERLINK"):
+    if within == "link" or "begin" in signs[1:start] or not code.strip().startswith("HYPERLINK"):
         return Kept(Kind.PLACEHOLDER, elements)
-    return LinkField(before, list(_pieces(elements[start:-1], within_field=True)), elements[-1:])
+    return Range(before, list(_pieces(elements[start:-1], "link")), elements[-1:])
 
 
 def _piece(element: Element) -> Iterator[Piece]:

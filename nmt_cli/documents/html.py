@@ -8,7 +8,7 @@ from itertools import groupby
 
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.html_elements import OpenElements
-from nmt_cli.documents.html_segments import folded, markup_of, segment_of
+from nmt_cli.documents.html_segments import THINGS, folded, markup_of, segment_of
 from nmt_cli.documents.html_tokens import (
     SPACES,
     Token,
@@ -145,7 +145,9 @@ def _with_passage(run: list[Token]) -> Markup:
     def is_outside(token: Token) -> bool:
         if token.type is Type.TEXT:
             return not token.text.strip(SPACES)
-        return token.type is not Type.PLACEHOLDER and token.partner not in present
+        if token.type is Type.PLACEHOLDER:
+            return token.name in THINGS  # An icon or a field beside a label is no word of it.
+        return token.partner not in present
 
     while start < end:
         if is_outside(run[start]):

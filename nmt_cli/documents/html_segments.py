@@ -10,7 +10,7 @@ from nmt_cli.documents.passages import Markup, has_letter, source_of
 from nmt_cli.text.segment import Kind, Segment, SegmentBuilder
 
 _WHITE_SPACE = re.compile(f"[{SPACES}]+")
-_THINGS = ("img", "input", "embed")  # Each is a word of its sentence.
+THINGS = ("img", "input", "embed")  # Within a sentence, each is one of its words.
 _CONTROLS = ("a", "button", "label")
 # A subscript makes a formula of its word, and a superscript only of a number or a unit. After
 # any other word, it marks a footnote.
@@ -68,7 +68,7 @@ def _joined(type: Type, tokens: list[Token], name: str = "") -> Token:
 def _classified(token: Token) -> Token:
     if token.name in BLOCKS or token.type is Type.UNFINISHED:
         token.type = Type.BREAK
-    elif token.name in _THINGS:
+    elif token.name in THINGS:
         token.type = Type.PLACEHOLDER
     return token
 

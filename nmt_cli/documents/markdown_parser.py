@@ -1,5 +1,6 @@
 """Markdown's parser, with GitHub's additions, and made to tell the source of inline markup."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ from nmt_cli.documents.input_file import MAX_NESTING
 
 References = dict[str, Any]  # These are a file's link definitions, by their labels.
 _Rule = Callable[[StateInline, bool], bool]
+_FOOTNOTE_MARK = re.compile(r"\[\^[^\s\[\]]+\]")
 _MAX_BRACKETS = 20  # Brackets that nest deeper than this are text.
 
 
@@ -39,12 +41,25 @@ def render(text: str, references: References) -> str:
 def _new_parser(max_nesting: int) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": max_nesting})
     parser.enable(["table", "strikethrough"])
-    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    parser.use(footnote_plugin, inline=False, move_to_end=False)
+    parser.inline.ruler.at("footnote_ref", _footnote_mark)
+    parser.add_render_rule("footnote_ref", lambda _, tokens, index, *rest: tokens[index].content)
     # With these settings, "$5 and $10" is no formula.
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=False)
     # The parser would take a link to a file: address for text, to protect a browser.
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
+
+
+def _footnote_mark(state: StateInline, silent: bool) -> bool:
+    """Unlike the plugin's rule, this needs no definition, and its time is linear."""
+    mark = _FOOTNOTE_MARK.match(state.src, state.pos, state.posMax)
+    if not mark:
+        return False
+    if not silent:
+        state.push("footnote_ref", "", 0).content = f"<{mark[0]}>"
+    state.pos = mark.end()
+    return True
 
 
 @cache

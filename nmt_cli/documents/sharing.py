@@ -10,7 +10,7 @@ from nmt_cli.text.lines import UNSPACED
 from nmt_cli.text.segment import Span
 
 Parts = list[str | Span]
-_SENTENCE_END = regex.compile(r"""[\p{STerm}…]+["'’”“»«)\]」]*(?:\s+|(?<=[。！？」]))(?=\S)""")
+_SENTENCE_END = regex.compile(r"""[\p{STerm}…]["'’”“»«)\]」]*+(?:\s++|(?<=[。！？」]))(?=\S)""")
 # A cut goes after a space or, in a script without spaces, before a letter that is no small kana.
 _CUT = regex.compile(
     rf"(?<=\S +)(?=[^\s!?:;»])|(?<=[{UNSPACED}\p{{M}}、。，！？])(?=[{UNSPACED}])(?=\p{{Lo}})"

@@ -15,6 +15,8 @@ _NEW_SPEAKER = regex.compile(rf"{_DASH}|[(\[♪♫]|\p{{Lu}}[\p{{Lu}}\d .'-]{{1,
 _WHOLE_LINE = regex.compile(r"""[(\[].*[)\]]|["“].*["”]|\p{Lu}[\p{Lu}\d .'-]{1,30}:""")
 _SENTENCE_END = regex.compile(r"""(?:[\p{STerm}…♪♫)\]–—-]|\A\P{L}*)["'’”»]*\Z""")
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St)\.\Z")
+_CAPITALISED = regex.compile(r"\p{Lu}\p{Ll}")
+_STOP = regex.compile(r"\p{Term}")
 _ELLIPSIS = r"(?:\.\.\.|…)"
 
 
@@ -112,7 +114,13 @@ def _goes_on(first: Utterance, second: Utterance, styles: Styles) -> bool:
     end, start = styles.bare(first.words + first.after), styles.bare(second.words)
     if re.search(rf"{_ELLIPSIS}\Z", end):
         return re.sub(rf"\A{_ELLIPSIS} ?", "", start)[:1].islower()
-    return _TITLE.search(end) is not None or _SENTENCE_END.search(end) is None
+    if _TITLE.search(end) or end.endswith(","):
+        return True
+    if _SENTENCE_END.search(end):
+        return False
+    # Songs and titles have no full stops. There a capital starts a sentence, and is no name.
+    has_capital = _CAPITALISED.match(start) is not None
+    return not has_capital or (first.before == second.before and bool(_STOP.search(start)))
 
 
 def _voice(utterance: Utterance) -> list[str]:

@@ -132,6 +132,13 @@ def test_hostile_text_leaves_the_structure():
         assert structure(translated(DocxDocument, REPORT, hostile(seed))) == structure(REPORT)
 
 
+def test_a_comment_stays_on_its_words():
+    start, end = '<commentRangeStart w:id="1"/>', '<commentRangeEnd w:id="1"/>'
+    source = word_file(f"<p>{run('A ')}{start}{run('big ')}{field('HYPERLINK x', 'dog')}{end}</p>")
+    assert sentences(read(DocxDocument, source)) == ["A <big <dog>>"]
+    assert structure(translated(DocxDocument, source, capitals)) == structure(source)
+
+
 def test_a_translation_is_text():
     source = word_file(f"<p>{run('Dog')}</p>")
     assert texts(translated(DocxDocument, source, writing("R&D\x0b<Hund>"))) == ["R&D <Hund>"]
@@ -151,12 +158,18 @@ def test_no_entity_is_expanded():
         (REPORT.replace(b"word/document.xml", b"word/documenx.xml"), "is not a Word file"),
         (word_file("\n<p>"), "word/document.xml, line 2: "),
         (word_file("<sdt>" * 300 + "</sdt>" * 300), "word/document.xml, line 1: "),
+        (word_file(f"<p>{run('a', '<b/>' * 6000)}</p>"), "is not a Word file"),
     ],
-    ids=["text", "cut short", "no body", "malformed", "deep"],
+    ids=["text", "cut short", "no body", "malformed", "deep", "huge format"],
 )
 def test_refusals(content, message):
     with pytest.raises(NmtError, match=message):
         read(DocxDocument, content)
+
+
+def test_the_deepest_nesting_that_parses_is_translated():
+    source = word_file(f"<p>{'<smartTag>' * 250}{run('a')}{'</smartTag>' * 250}</p>")
+    assert texts(translated(DocxDocument, source, capitals)) == ["A"]
 
 
 def test_the_unpacked_size_is_limited(monkeypatch):

@@ -95,6 +95,7 @@ def test_fragments(source, expected):
         ("It is a dog<sup>1</sup>.", ["It is a dog^."]),
         ("<a href=a>Home</a> | <a href=b>Shop</a>", ["Home", "Shop"]),
         ("<a href=a>Dogs</a> and <a href=b>cats</a>", ["<Dogs> and <cats>"]),
+        ("<img src=a> Open it <input>", ["Open it"]),
         ("<a href=a><h2>Dogs</h2>They run</a>", ["Dogs", "They run"]),
     ],
 )

@@ -26,8 +26,12 @@ class Workers:
     def map(
         self, work: Callable[[Batch], Result], batches: Sequence[Batch], at_once: int
     ) -> list[Result]:
+        # The caller may have changed its number of threads since the model was loaded.
+        threads = torch.get_num_threads()
+        at_once = min(at_once, threads)
+
         def work_with_share(batch: Batch) -> Result:
-            self._share_threads(at_once)
+            self._share_threads(threads // at_once)
             return work(batch)
 
         with self._turn:

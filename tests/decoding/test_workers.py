@@ -2,7 +2,9 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
+from nmt_cli import Translator
 from tests.support import STORED, environment
 
 FORKING_PROGRAM = """
@@ -45,3 +47,12 @@ for precision in ("fp32", "auto"):
 def test_a_child_forked_while_another_thread_translates_can_translate():
     command = [sys.executable, "-c", FORKING_PROGRAM, STORED / "model"]
     subprocess.run(command, check=True, env=environment(OMP_WAIT_POLICY="PASSIVE"))
+
+
+@pytest.mark.parametrize(("at_loading", "later"), [(2, 1), (1, 2)])
+def test_translating_leaves_the_number_of_threads_as_the_caller_set_it(at_loading, later):
+    torch.set_num_threads(at_loading)
+    translator = Translator.load(STORED / "model", device="cpu")
+    torch.set_num_threads(later)
+    translator.translate(["The dog sees a ball."], max_length=3)
+    assert torch.get_num_threads() == later

@@ -22,9 +22,9 @@ class Ensemble:
         self.slots_per_batch = min(member.slots_per_batch for member in members) // len(members)
         self.parallel_batches = 1
 
-    def share_threads(self, ways: int) -> None:
+    def share_threads(self, count: int) -> None:
         for member in self.members:
-            member.share_threads(ways)
+            member.share_threads(count)
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
         steppers = [member.start(sources, beam_size, steps, banned) for member in self.members]

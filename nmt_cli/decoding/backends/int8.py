@@ -40,12 +40,12 @@ class Int8Backend:
         bytes_per_token = slot_bytes(model.config) * len(model.decoder)
         self.slots_per_batch = min(_MOST_SLOTS, _CACHE_BYTES // bytes_per_token)
         self._spare = threading.local()
-        self._threads = torch.get_num_threads()
-        self.parallel_batches = max(n for n in _PARALLEL_BATCHES if self._threads % n == 0)
+        threads = torch.get_num_threads()
+        self.parallel_batches = max(n for n in _PARALLEL_BATCHES if threads % n == 0)
 
-    def share_threads(self, ways: int) -> None:
+    def share_threads(self, count: int) -> None:
         torch.get_num_threads()  # torch sets up a new thread on first use, which would undo this
-        self.kernels.set_threads(self._threads // ways)
+        self.kernels.set_threads(count)
 
     def slots(self, purpose: str, capacity: int) -> Slots:
         """Finds empty slots in the memory of this thread's last batch, as fresh pages are slow."""

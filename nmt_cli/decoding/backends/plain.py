@@ -46,7 +46,7 @@ class TorchBackend:
         self.slots_per_batch = _SLOTS_ON_CPU if self.device.type == "cpu" else _SLOTS_ON_GPU
         self.parallel_batches = 1
 
-    def share_threads(self, ways: int) -> None:
+    def share_threads(self, count: int) -> None:
         """There is nothing to share: torch spreads the one batch over all threads."""
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:

@@ -27,8 +27,8 @@ class Backend(Protocol):
     slots_per_batch: int  # the most that sentences × beam size × steps should come to
     parallel_batches: int  # how many batches may run at once, each in a thread of its own
 
-    def share_threads(self, ways: int) -> None:
-        """Gives the calling thread's batches one of `ways` equal shares of the CPU threads."""
+    def share_threads(self, count: int) -> None:
+        """Gives the calling thread's batches this many of the CPU threads."""
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
         """Encodes a batch for at most `steps` steps.

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import regex
 
+from nmt_cli.text.boundaries import true_ends
 from nmt_cli.text.placeholder_tokens import LONE_TOKENS
 from nmt_cli.text.segment import Kind, Segment, Span
+from nmt_cli.text.words import DIRECTION_MARKS
 
 # A segment's shape is its text, with one of these fillers for each character of a span.
 _TAG, _EMOJI, _PLACEHOLDER, _BREAK = "\x01", "\x02", "\x03", "\t"
@@ -21,7 +23,13 @@ _BULLETS = re.compile(
 )
 _BRACKETS = {"(": ")", "[": "]", '"': '"', "“": "”", "«": "»", "„": "“", "（": "）", "「": "」"}
 # The segmenter would not split within or after brackets and quotes, so it does not see them.
-_HIDDEN = {_TAG, *_BRACKETS, *_BRACKETS.values()}
+_HIDDEN = {_TAG, *_BRACKETS, *_BRACKETS.values(), *DIRECTION_MARKS}
+# A symbol that stands apart at a sentence's edge is an ornament, as an emoji is: "✓ Done".
+_ORNAMENT = r"(?![°№℃℉])[\p{So}←-⇿]"
+_LEADING_ORNAMENT = regex.compile(rf"(?:{_ORNAMENT})++(?=\s)")
+_TRAILING_ORNAMENT = regex.compile(rf"(?r)(?<=\s)(?:{_ORNAMENT})++")
+# A placeholder that touches the first word is no word of the sentence: "{0}Open".
+_CODE_BEFORE_SENTENCE = regex.compile(r"[\x01\x03]{1,500}+\p{Lu}(?!\p{Lu}{1,2}\b)")
 _MAX_BRACKETS = 8  # Each bracket around a sentence costs a search through it.
 _CLOSER = re.compile(r"""[)\]）」”]|["»“](?!\w)""")
 # These are the places at which to cut a sentence that is too long, the best first.
@@ -76,7 +84,8 @@ class Splitter:
             done += len(sentence)
             if 0 < length < len(visible):
                 ends.append(min(self._after_closers(places[length - 1] + 1), end))
-        return ends
+        found = true_ends(shape, [each - start for each in ends], self.language)
+        return [start + each for each in found]
 
     def _after_closers(self, place: int) -> int:
         place = self._outside_spans(place)
@@ -117,17 +126,16 @@ class Splitter:
         """Takes off the edges what needs no model: spaces, bullets, emoji and enclosing tags."""
         shape, layers = self.shape, 0
         while start < end:
-            first, last = self.span_from.get(start), self.span_until.get(end)
             if shape[start].isspace():
                 start += 1
             elif shape[end - 1].isspace():
                 end -= 1
-            elif first and last and first.partner is last:
-                start, end = first.end, last.start
-            elif first and _can_be_peeled(first, start, end):
-                start = first.end
-            elif last and _can_be_peeled(last, start, end):
-                end = last.start
+            elif inner := self._without_edge_span(start, end):
+                start, end = inner
+            elif ornament := _LEADING_ORNAMENT.match(shape, start, end):
+                start = ornament.end()
+            elif ornament := _TRAILING_ORNAMENT.match(shape, start, end):
+                end = ornament.start()
             else:
                 layers += 1
                 if layers <= _MAX_BRACKETS and (inner := _without_brackets(shape, start, end)):
@@ -137,6 +145,21 @@ class Splitter:
                 else:
                     break
         return start, end
+
+    def _without_edge_span(self, start: int, end: int) -> tuple[int, int] | None:
+        """Takes off a span at either edge, if it is no word of the sentence."""
+        first, last = self.span_from.get(start), self.span_until.get(end)
+        if first and last and first.partner is last:
+            return first.end, last.start
+        if first and _can_be_peeled(first, start, end):
+            return first.end, end
+        if last and _can_be_peeled(last, start, end):
+            return start, last.start
+        if first and not first.partner and _CODE_BEFORE_SENTENCE.match(self.shape, start, end):
+            return first.end, end
+        if last and not last.partner and _closes_leading_code(self.shape, start, last):
+            return start, last.start
+        return None
 
     def _outside_spans(self, place: int) -> int:
         count = self.segment.spans_before(place)
@@ -150,6 +173,12 @@ def _shape_of(part: str | Span) -> str:
 def _can_be_peeled(span: Span, start: int, end: int) -> bool:
     leaves_its_partner = span.partner is not None and start <= span.partner.start < end
     return span.kind != Kind.PLACEHOLDER and not leaves_its_partner
+
+
+def _closes_leading_code(shape: str, start: int, last: Span) -> bool:
+    """Two placeholders that hug a sentence stand for tags: "{0}Open it.{1}"."""
+    follows_code = shape[start - 1 : start] == _PLACEHOLDER and shape[start].isupper()
+    return follows_code and not shape[last.start - 1].isspace()
 
 
 def _without_brackets(shape: str, start: int, end: int) -> tuple[int, int] | None:

@@ -2,40 +2,58 @@
 
 import html
 import re
+import unicodedata
 from dataclasses import replace
+from itertools import pairwise
 
 import regex
 
-from nmt_cli.text.lines import UNSPACED, is_blank, one_line
+from nmt_cli.text.lines import UNSPACED, WORD_CHARACTER, is_blank, one_line
 from nmt_cli.text.segment import Kind, Segment, Span
-from nmt_cli.text.words import GRAPHEME
+from nmt_cli.text.words import DIRECTION_MARKS, GRAPHEME
 
 _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9#*]\ufe0f?\u20e3"
 _IN_ADDRESS = r"""[^\s<>"“”„«»()\[\]\u2e80-\uffff\p{Extended_Pictographic}]"""
 _IN_NAME = rf"(?:[^\W{UNSPACED}\p{{Hangul}}]|-)"  # The name is that of a host or a mailbox.
 _ADDRESS_TAIL = rf"(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))*(?<![.,;:!?'’])"
 _ENTITY = re.compile(r"&(?:[A-Za-z]\w{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
-_LINK_END = r"\]\((?:[^()]|\([^()]{0,200}+\)){0,2000}+\)"
+# A span may be wrapped, but a stray < or { must not reach for a partner in another paragraph.
+_IN_PARAGRAPH = r"(?![.!?\n][ \t\r]{0,80}+\n)"
+_IN_BRACES = rf"(?:{_IN_PARAGRAPH}[^{{}}])"
+_INNER_BRACES = rf"\{{(?:{_IN_BRACES}|\{{{_IN_BRACES}{{0,200}}+\}}){{0,200}}+\}}"
+_IN_TAG = rf"(?:{_IN_PARAGRAPH}(?![.!?]\s)[^<>])"  # Only a quoted value holds sentences.
+_ATTRIBUTES = rf"""(?:=\s*+"[^"<]*+"|=\s*+'[^'<]*+'|{_IN_TAG})*+"""
+_LINK_END = rf"\]\((?:{_IN_PARAGRAPH}[^()]|\([^()]{{0,200}}+\)){{0,2000}}+\)"
+_MASK = re.compile(r"\[X\d{1,7}X\]")  # Weblate sends these for its tags and placeholders.
+_LINE_END = re.compile(r"(\r?\n)")
 
 _MARKUP = [
     # An element of code, with its content.
     r"(?i:<(?P<code>code|kbd|pre|script|style)(?:\s[^<>]*+)?(?<!/)>"
     r"(?:[^<]++|<(?!/?(?P=code)[\s>]))*+</(?P=code)\s*+>)",
     # A tag, a comment or a declaration, and an entity.
-    r"""<(?P<closes>/)?(?P<name>[A-Za-z_][\w:.-]*+|\d++(?=/?>))"""
-    r"""(?:[\s/](?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?>""",
-    r"(?P<breaks><!--.{0,2000}?-->|<[!?][A-Za-z][^<>]*+>)",
+    r"<(?P<closes>/)?(?P<name>[A-Za-z_][\w:.-]*+|\d++(?=/?>))"
+    rf"(?:(?=[\s/])(?<!\.){_ATTRIBUTES})?>",
+    rf"(?P<breaks><!--.{{0,2000}}?-->|<[!?][A-Za-z](?:{_IN_PARAGRAPH}[^<>])*+>)",
     rf"(?P<entity>{_ENTITY.pattern})",
     # Markdown's code, bold text and links.
-    r"``[^`]{1,500}+``|`[^`'\n]{1,500}+`|(?P<strong>\*\*)",
+    rf"``(?:{_IN_PARAGRAPH}[^`]){{1,500}}+``|`[^`'\n]{{1,500}}+`",
+    # Code with an apostrophe must stand apart from words, or `this' and `that' would be code.
+    rf"(?<!{WORD_CHARACTER})`[^`\n]{{1,500}}+`(?!{WORD_CHARACTER})",
+    r"(?P<strong>\*\*)",
     rf"(?P<link>\[(?=[^\[\]]{{0,500}}+{_LINK_END})|(?P<closes>{_LINK_END}))",
 ]
 _PLACEHOLDERS = [
     # A Windows path, an escaped line end, and a shell's variable.
     r"\b[A-Z]:\\\S*(?<![.,;])|(?P<breaks>(?:\\r)?\\n)|(?<!\w)\$[A-Za-z_][A-Za-z\d_]*+",
+    # A subtitle's style code, such as {\an8}.
+    r"(?P<no_word>\{\\[^{}\n]{1,200}+\})",
     # Braces, without a name and with one.
     r"(?P<in_order>\{(?:[:!][^{}]{1,20})?\})",
-    r"[$%]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){1,200}+\}",
+    rf"[$%]?\{{(?:{_IN_BRACES}|{_INNER_BRACES}){{1,200}}+\}}",
+    # A mask, and a name after a per cent sign, which printf's %u would cut short.
+    rf"{_MASK.pattern}|(?<!\d)%[A-Za-z_][A-Za-z\d_]++%(?![A-Za-z\d%])",
+    r"(?<!\d)%(?P<in_order>)(?!ll[diuxX]|hh[diuxX])[a-z]{4,}+",
     # The forms of printf, and Qt's %1.
     r"(?<!\d)%(?:\d+\$|\(\w+\)|(?P<in_order>))[-+#0]*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
     r"(?:ll?|hh?|z)?[sdiufFeEgGxXcpr@]",
@@ -64,8 +82,18 @@ def read_plain_text(text: str) -> Segment:
     """Makes a segment of text in no known format, whose spans can only be guessed."""
     if is_blank(text):
         return Segment("")
-    text = "\n".join(map(one_line, text.replace("\r\n", "\n").split("\n")))
+    parts = _LINE_END.split(text)
+    parts[::2] = map(_plain_line, parts[::2])  # The line ends stand between these, and stay.
+    text = "".join(parts)
     return Segment(text, tuple(find_spans(text)))
+
+
+def _plain_line(line: str) -> str:
+    """Direction marks around the words would hide a bullet or a tag at the line's edge."""
+    bare = line.strip(DIRECTION_MARKS)
+    if bare != line and not any(map(str.isalpha, bare)):
+        bare = line
+    return one_line(bare)
 
 
 def with_guessed_placeholders(segment: Segment) -> Segment:
@@ -124,7 +152,19 @@ def find_spans(text: str) -> list[Span]:
         elif match["code"] and match["code"].lower() not in _INLINE_CODE:
             span.kind = Kind.BREAK
         spans.append(span)
+    _pair_masks(text, spans)
     return spans
+
+
+def _pair_masks(text: str, spans: list[Span]) -> None:
+    """Two masks that hug some words stand for a pair of tags: "a [X2X]black[X10X] dog"."""
+    for first, second in pairwise(spans):
+        if first.partner or not (_MASK.fullmatch(first.text) and _MASK.fullmatch(second.text)):
+            continue
+        between = text[first.end : second.start]
+        if between[:1].isalpha() and not between[-1].isspace():
+            first.kind = second.kind = Kind.TAG
+            first.partner, second.partner = second, first
 
 
 def unescaped(text: str) -> str:
@@ -162,8 +202,17 @@ def _guessed_span(match: regex.Match[str]) -> Span:
         kind = Kind.BREAK
     elif match["emoji"]:
         kind = Kind.EMOJI
+    elif match["no_word"] or _is_invisible_entity(match[0]):
+        kind = Kind.TAG
     in_order = match["in_order"] is not None
     return Span(match.start(), match[0], kind, in_order=in_order, is_guessed=True)
+
+
+def _is_invisible_entity(text: str) -> bool:
+    """Tells whether the text is an entity for a space or a formatting character, as &rlm; is."""
+    if not _ENTITY.fullmatch(text):
+        return False
+    return all(unicodedata.category(each) in ("Cf", "Zs") for each in html.unescape(text))
 
 
 def _tag_name(match: regex.Match[str]) -> str:

@@ -4,6 +4,9 @@ import regex
 
 from nmt_cli.text.lines import UNSPACED, WORD_CHARACTER
 
+# These steer how text of two directions is shown. They are no part of any word's spelling.
+DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+
 # What a reader takes for one character. To match a flag, \X would count all flags before it.
 GRAPHEME = r"(?:\p{Regional_Indicator}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+|\X)"
 

@@ -2,26 +2,59 @@
 
 import re
 
-from nmt_cli.vocabulary.interface import Vocabulary
+from nmt_cli.vocabulary.interface import WORD_START, Vocabulary
 
+# These search pieces that are written as characters. A loop is a piece that comes four times in a
+# row, or a phrase that comes three times.
 _REPEATS = re.compile(r"(.{1,24}?)\1+", re.DOTALL)
 _LOOP = re.compile(r"(.)\1{3,}|(.{2,24}?)\2{2,}", re.DOTALL)
-_OFFSET = 0x10000  # a piece is written as a character, past the surrogates
+_OFFSET = 0x10000  # The character for a piece lies past the surrogates.
+
+# These search text, since "hahaha" or "...." may be a single piece.
+_REPEATED_LETTERS = re.compile(r"([^\W\d]{1,4}?)\1{2,}")
+_REPEATED_SIGN = re.compile(r"(\S)\1+")
+
+# People draw out a sound or a stop themselves, as in "哈哈哈哈" and "Warte....".
+_MOST_CHARACTERS_IN_A_SOUND = 2
+_MOST_REPEATS_OF_A_SOUND = 8
 
 
 def without_loops(pieces: list[int], source: list[int], vocabulary: Vocabulary) -> list[int]:
-    """A phrase that comes three times in a row, or a piece four, only as often as in the source."""
-    if len(pieces) - len(set(pieces)) < 3 or not _LOOP.search(text := _as_text(pieces)):
+    """Cuts each loop down to as many repeats as the source has of anything."""
+    if len(pieces) - len(set(pieces)) < 3:  # No loop has fewer repeated pieces.
         return pieces
-    runs = _REPEATS.finditer(_as_text(source))
-    allowed = max((len(run[0]) // len(run[1]) for run in runs), default=1)
+    text = _as_text(pieces)
+    if not _LOOP.search(text):
+        return pieces
+    source_text = vocabulary.decode(source)
+    in_source = max(
+        _most_repeats(_REPEATS, _as_text(source)), _most_repeats(_REPEATED_LETTERS, source_text)
+    )
+    usual_for_a_sound = _MOST_REPEATS_OF_A_SOUND + _most_repeats(_REPEATED_SIGN, source_text) - 1
 
     def shortened(loop: re.Match[str]) -> str:
         unit = loop[1] or loop[2]
-        is_number = vocabulary.decode(_as_pieces(unit)).strip(".,").isdigit()
-        return loop[0] if is_number or len(loop[0]) <= len(unit) * (allowed + 1) else unit * allowed
+        repeats = len(loop[0]) // len(unit)
+        unit_pieces = _as_pieces(unit)
+        is_number = vocabulary.decode(unit_pieces).strip(".,").isdigit()
+        if is_number or repeats <= in_source + 1:
+            return loop[0]
+        if repeats <= usual_for_a_sound and _is_sound(unit_pieces, vocabulary):
+            return loop[0]
+        return unit * in_source
 
     return _as_pieces(_LOOP.sub(shortened, text))
+
+
+def _most_repeats(pattern: re.Pattern[str], text: str) -> int:
+    return max((len(run[0]) // len(run[1]) for run in pattern.finditer(text)), default=1)
+
+
+def _is_sound(pieces: list[int], vocabulary: Vocabulary) -> bool:
+    """Tells whether the pieces are a character or two within a word."""
+    if any(vocabulary.names[piece].startswith(WORD_START) for piece in pieces):
+        return False
+    return len(vocabulary.decode(pieces)) <= _MOST_CHARACTERS_IN_A_SOUND
 
 
 def _as_text(pieces: list[int]) -> str:

@@ -3,18 +3,24 @@
 import unicodedata
 
 from nmt_cli.text.spans import unescaped
+from nmt_cli.text.words import DIRECTION_MARKS
 from nmt_cli.vocabulary.interface import Vocabulary
 
-_ALWAYS = dict.fromkeys("\xad\u200b\u200e\u200f\u2060", "")
-_ALWAYS |= dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u200a\u202f", " ")
-_IF_UNKNOWN = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": " - ", "\u2011": "-"}
-_IF_UNKNOWN |= {each: unicodedata.normalize("NFKC", each) for each in "…ﬀﬁﬂﬃﬄ"}
+# The joiners U+200C and U+200D stay, since they are spelling in Persian and the Indic scripts.
+_INVISIBLE = "\xad\u200b\u2060" + DIRECTION_MARKS
+_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200a\u202f"
+
+# These are replaced only where the vocabulary lacks them.
+_PLAINER = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": " - ", "\u2011": "-"}
+_PLAINER |= {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "…ﬀﬁﬂﬃﬄ"}
 
 
 class Respeller:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        unknown = _IF_UNKNOWN.keys() - set(vocabulary.names)
-        self._table = str.maketrans(_ALWAYS | {each: _IF_UNKNOWN[each] for each in unknown})
+        replacements = dict.fromkeys(_INVISIBLE, "") | dict.fromkeys(_SPACES, " ")
+        for character in _PLAINER.keys() - set(vocabulary.names):
+            replacements[character] = _PLAINER[character]
+        self._table = str.maketrans(replacements)
 
     def __call__(self, text: str) -> str:
         if "&" in text:

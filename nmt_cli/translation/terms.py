@@ -7,8 +7,9 @@ import numpy as np
 from nmt_cli.text.placeholder_tokens import TOKEN
 from nmt_cli.text.words import SPACED_WORD, WORD
 from nmt_cli.translation.attribution import Attribution
-from nmt_cli.translation.glossary import Suspect, Term, missing_terms, put_in_terms
-from nmt_cli.translation.records import Sentence
+from nmt_cli.translation.glossary import Term
+from nmt_cli.translation.records import Output, Sentence, StandIn
+from nmt_cli.translation.term_edits import Trace, capitalised_like, put_in_terms
 
 _NONSENSE = "Zorbax"  # If a term were just left out, the model would guess it from the rest.
 
@@ -17,24 +18,27 @@ def enforce_terms(sentences: Sequence[Sentence], attribution: Attribution) -> No
     """A term's word attends to the term, and grows unlikely with nonsense in the term's place."""
     cases, pairs, pairs_with_nonsense = [], [], []
     for sentence in sentences:
-        for output in sentence.outputs if sentence.terms else ():
-            missing, taken = missing_terms(sentence.terms, output.text)
-            if missing:
-                cases.append((sentence, output, missing, taken))
-                pairs.append(attribution.encode(sentence, sentence.text, output.text))
-            for term in missing:
+        if not sentence.terms:
+            continue
+        if _is_one_term(sentence):
+            _write_term_alone(sentence)
+            continue
+        for output in sentence.outputs:
+            cases.append((sentence, output))
+            pairs.append(attribution.encode(sentence, sentence.text, output.text))
+            for term in sentence.terms:
                 altered = sentence.text[: term.start] + _NONSENSE + sentence.text[term.end :]
                 pairs_with_nonsense.append(attribution.encode(sentence, altered, output.text))
 
     forced = attribution.forced
     log_probs_with_nonsense = iter(forced.log_probs(pairs_with_nonsense))
-    for (sentence, output, missing, taken), pair, log_probs, attention in zip(
+    for (sentence, output), pair, log_probs, attention in zip(
         cases, pairs, forced.log_probs(pairs), forced.alignments(pairs), strict=True
     ):
         words = [word for word in WORD.finditer(output.text) if not TOKEN.match(word[0])]
         owners = attribution.membership(pair[1], output.text, [word.end() for word in words])
-        suspects = []
-        for term in missing:
+        traces = []
+        for term in sentence.terms:
             ends = [term.start, term.end, len(sentence.text)]
             on_term = attribution.attention_by_word(sentence, pair, attention, ends, owners)[:, 1]
             loss_by_piece = (log_probs - next(log_probs_with_nonsense))[:-1]
@@ -43,9 +47,30 @@ def enforce_terms(sentences: Sequence[Sentence], attribution: Attribution) -> No
             term_words = WORD.findall(sentence.text[term.start : term.end])
             loss[[word[0] in term_words for word in words]] = loss.max(initial=0)
             # Attention alone still counts, for a word that the rest of the sentence gives away.
-            blame = on_term * (1 + loss)
-            suspects.append(Suspect(term, _most_words(term, sentence), blame))
-        output.text = put_in_terms(output.text, words, taken, suspects)
+            weights = on_term * (1 + loss)
+            traces.append(Trace(term, _most_words(term, sentence), weights))
+        output.text = put_in_terms(output.text, words, traces)
+
+
+def _is_one_term(sentence: Sentence) -> bool:
+    """Tells whether only punctuation and spans stand beside a term."""
+    term = sentence.terms[0]
+    rest = sentence.text[: term.start] + sentence.text[term.end :]
+    return not any(map(str.isalnum, rest))
+
+
+def _write_term_alone(sentence: Sentence) -> None:
+    """The glossary has the whole translation, where a model would make a sentence of it."""
+    text, term = sentence.text, sentence.terms[0]
+    target = capitalised_like(text[term.start : term.end], term.target)
+    translation = text[: term.start] + target + text[term.end :]
+    carried = [
+        StandIn(*token.span(), token[0], span)
+        for token, span in zip(TOKEN.finditer(text), sentence.tokens, strict=True)
+    ]
+    sentence.outputs = [
+        Output(translation, output.score, carried=carried) for output in sentence.outputs
+    ]
 
 
 def _most_words(term: Term, sentence: Sentence) -> int:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 
 from nmt_cli.text.placeholder_tokens import CLOSING_TOKENS, OPENING_TOKENS
-from nmt_cli.translation.glossary import Glossary, Suspect, Term, put_in_terms
+from nmt_cli.translation.glossary import Glossary, Term
+from nmt_cli.translation.term_edits import Trace, put_in_terms
 from tests.support import STORED
 from tests.translation.samples import (
     CAT,
@@ -35,8 +36,8 @@ def test_every_matched_term_is_in_the_output(any_model, markup):
 def test_a_term_of_two_words_does_not_swallow_the_tag_between_them():
     opens, closes = OPENING_TOKENS[0], CLOSING_TOKENS[0]
     text, term = f"Der {opens}Hund{closes} bellt", Term(0, 3, "kleiner Wauwau")
-    words, suspect = list(re.finditer(r"\w+", text)), Suspect(term, 2, np.array([4.0, 5, 0]))
-    found = put_in_terms(text, words, np.zeros(len(text), bool), [suspect])
+    words, trace = list(re.finditer(r"\w+", text)), Trace(term, 2, np.array([4.0, 5, 0]))
+    found = put_in_terms(text, words, [trace])
     assert found == f"Der {opens}kleiner Wauwau{closes} bellt"
 
 
@@ -60,3 +61,21 @@ def test_a_glossary_file(nmt, content, status, expected):
     Path("in").write_text(DOG)
     found = nmt("translate", STORED / "model", "-i", "in", "--glossary", "terms", status=status)
     assert expected in (found.err if status else found.out)
+
+
+@pytest.mark.parametrize(
+    ("glossary", "expected"),
+    [
+        ({"dog": "Ball", "ball": "Hund"}, "Der Ball sieht einen Hund."),
+        ({"dog": "Ball"}, "Der Ball sieht einen Ball."),
+        ({"dog": "Hund", "ball": "Ball"}, "Der Hund sieht einen Ball."),
+    ],
+)
+def test_a_target_that_translates_another_word_does_not_count(translator, glossary, expected):
+    assert translator.translate([DOG], glossary=glossary) == [expected]
+
+
+@pytest.mark.parametrize("layout", ["{}", "{}...", "{}: %s", "<b>{}</b>!"])
+def test_a_term_that_is_the_whole_sentence_gains_no_words(any_model, layout):
+    found = any_model.translate([layout.format("Retry")], glossary={"retry": "wiederholen"})
+    assert found == [layout.format("Wiederholen")]

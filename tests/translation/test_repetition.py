@@ -11,6 +11,11 @@ DOG, CAT = "The dog sees a ball.", "A cat finds the book."
         ("a dog", "ein Hund" + " sieht den Ball" * 9, "ein Hund sieht den Ball"),
         ("a dog dog dog dog", "ein Hund Hund Hund Hund", "ein Hund Hund Hund Hund"),
         ("a million", "1000000", "1000000"),
+        ("lol", "哈哈哈哈", "哈哈哈哈"),
+        ("Wait", "Warte....", "Warte...."),
+        ("Wait" + "!" * 20, "Warte" + "!" * 20, "Warte" + "!" * 20),
+        ("Wait.", "Warte" + "." * 30, "Warte."),
+        ("hahahaha", "ha ha ha ha", "ha ha ha ha"),
     ],
 )
 def test_loops_go_unless_the_source_has_them(trained, source, output, expected):

@@ -59,3 +59,21 @@ def test_the_cut_is_at_a_clause_if_there_is_one(trained):
     translator = Translator([trained.with_record(limits=InputLimits(longest_source=12))], CPU)
     line = "the dog sees a ball, because the cat finds the old book"
     assert model_inputs(translator, line) == re.split("(?<=,) ", line)
+
+
+@pytest.mark.parametrize("marks", ["\u202a\u202c", "\u202b\u202c", "\u2066\u2069", "\u061c\u200f"])
+def test_the_model_sees_no_direction_marks(translator, marks):
+    opening, closing = marks
+    line = f"{opening}The {opening}dog{closing} sees a ball.{closing}"
+    assert model_inputs(translator, line) == [DOG]
+
+
+def test_joiners_are_spelling_and_stay(translator):
+    word = "می\u200cخواهم"
+    assert word in model_inputs(translator, word)[0]
+
+
+def test_each_line_end_stays_as_it_was(translator):
+    layout = "{0}\r\n{1}\n{0}\r\n\r\n"
+    expected = layout.format(*translator.translate([DOG, CAT]))
+    assert translator.translate([layout.format(DOG, CAT)]) == [expected]

@@ -111,6 +111,7 @@ class TrainConfig(_Table):
     min_batches_per_update: int = _between(0, 0, 4096)  # more mix more lengths
     corpus_weights: tuple[float, ...] = _between((), 0, 1_000_000)
     span_share: float = _between(0, 0, 1)  # of the pairs, given invented spans to carry
+    copy_share: float = _between(0, 0, 1)  # of the pairs, given random numbers and names to copy
     label_smoothing: float = _between(0.1, 0, 0.9)
     word_dropout: float = _between(0, 0, 0.9)  # of the input pieces, on both sides, made unknown
     rdrop: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once

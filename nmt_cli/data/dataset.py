@@ -1,9 +1,11 @@
 """Prepared data: a folder with the vocabulary, memory-mapped piece ids and held-out text."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -23,11 +25,23 @@ from nmt_cli.vocabulary.loader import load_vocabulary, version_1_vocabulary
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 IDS_FILE, LENGTHS_FILE = "train.ids", "train.lengths"
-LESSONS_FILE = "train.lessons"
-LESSON_TYPE = np.dtype([("pair", "<u4"), ("invented", "?")])
+EXAMPLES_FILE = "train.lessons"
+EXAMPLE_TYPE = np.dtype([("pair", "<u4"), ("kind", "u1")])
 DROPPED_FILE = "dropped.jsonl"
 LENGTH_TYPE = np.dtype("<u2")
-_DROPPED_SHOWN, _SAMPLES = 3, 8
+_DROPPED_SHOWN = 3  # For each reason.
+_DROPPED_READ = 100_000
+_SAMPLES = 8
+_SHOWN_CHARACTERS = 200
+_LONGEST_SAMPLE = 300
+
+
+class ExampleKind(IntEnum):
+    OWN_SPANS = 0
+    INVENTED_SPANS = 1
+    COPY = 2
+
+
 _COUNTS = ("read", "kept", "train", "valid", "test", "vocab_size")
 
 
@@ -62,7 +76,7 @@ class EncodedPairs:
 
     @staticmethod
     def ended(ids: np.ndarray, lengths: np.ndarray, special: SpecialIds) -> "EncodedPairs":
-        """From sentences that lack their end piece."""
+        """Makes pairs from sentences that lack their end piece."""
         ended = np.insert(ids, lengths.cumsum(), special.end)
         fits_type = lengths.max(initial=0) < np.iinfo(LENGTH_TYPE).max
         with_end = (lengths + 1).astype(LENGTH_TYPE if fits_type else int)
@@ -96,7 +110,7 @@ class EncodedPairs:
         return self.lengths.sum(axis=1, dtype=np.int64).cumsum()
 
     def padded(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The sources and the targets of these pairs, each as [pairs, longest]."""
+        """Returns the sources and the targets of these pairs, each as [pairs, longest]."""
         source_lengths, target_lengths = self.lengths[pairs].astype(np.int64).T
         target_starts = self._ends[pairs] - target_lengths
         sources = self._gather(target_starts - source_lengths, source_lengths)
@@ -134,7 +148,7 @@ class Dataset:
             from_json(dict[str, int], self.summary["dropped"], "summary.dropped")
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])
-            self.train_digest = self.digests[IDS_FILE]
+            self._ids_digest = self.digests[IDS_FILE]
             self.valid_digest = " ".join(self.digests[f"valid.{side}"] for side in self.languages)
         self.vocabulary = load_vocabulary(folder, vocabulary)
 
@@ -150,13 +164,18 @@ class Dataset:
         )
 
     def portrait(self) -> dict[str, Any]:
-        """The summary, the first pairs dropped for each reason, and a few validation pairs."""
+        """Adds the first pairs dropped for each reason, and a few samples, to the summary."""
         dropped: dict[str, list[dict[str, Any]]] = {}
-        with suppress(NmtError, ValueError, KeyError, TypeError):  # the user may have edited it
-            for pair in map(json.loads, islice(read_lines(self.folder / DROPPED_FILE), 100_000)):
-                if len(shown := dropped.setdefault(pair["reason"], [])) < _DROPPED_SHOWN:
-                    shown.append(pair | {side: pair[side][:200] for side in ("source", "target")})
-        pairs = [pair for pair in zip(*self.text("valid"), strict=True) if 0 < len(pair[0]) < 300]
+        with suppress(NmtError, ValueError, KeyError, TypeError):  # The user may have edited it.
+            for line in islice(read_lines(self.folder / DROPPED_FILE), _DROPPED_READ):
+                pair = json.loads(line)
+                shown = dropped.setdefault(pair["reason"], [])
+                if len(shown) < _DROPPED_SHOWN:
+                    for side in ("source", "target"):
+                        pair[side] = pair[side][:_SHOWN_CHARACTERS]
+                    shown.append(pair)
+        valid = zip(*self.text("valid"), strict=True)
+        pairs = [(source, target) for source, target in valid if 0 < len(source) < _LONGEST_SAMPLE]
         samples = pairs[:: max(1, len(pairs) // _SAMPLES)][:_SAMPLES]
         return self.summary | {"dropped_pairs": dropped, "samples": samples}
 
@@ -165,22 +184,42 @@ class Dataset:
 
     @cached_property
     def train(self) -> EncodedPairs:
-        pairs = self.with_lessons
+        pairs = self.with_examples
         return replace(pairs, lengths=pairs.lengths[: self.summary["train"]])
 
     @cached_property
-    def lessons(self) -> np.ndarray:
-        """For each of the lessons that follow the pairs, what it was made from."""
-        return np.fromfile(self.folder / LESSONS_FILE, LESSON_TYPE)
+    def examples(self) -> np.ndarray:
+        """Holds the pair and the kind of each example. The copy examples come last."""
+        with reading(self.folder / EXAMPLES_FILE):
+            return np.fromfile(self.folder / EXAMPLES_FILE, EXAMPLE_TYPE)
+
+    @property
+    def has_span_examples(self) -> bool:
+        return bool((self.examples["kind"] != ExampleKind.COPY).any())
 
     @cached_property
-    def with_lessons(self) -> EncodedPairs:
+    def train_digest(self) -> str:
+        """Tells one training corpus from another.
+
+        It leaves the copy examples out, which version 1 lacks, so that a run from then can go on
+        with its corpus prepared anew.
+        """
+        copy_examples = np.count_nonzero(self.examples["kind"] == ExampleKind.COPY)
+        if not copy_examples:
+            return str(self._ids_digest)
+        pairs = self.with_examples
+        end = pairs.lengths[:-copy_examples].sum(dtype=np.int64)
+        return hashlib.sha256(pairs.ids[:end].data).hexdigest()
+
+    @cached_property
+    def with_examples(self) -> EncodedPairs:
+        """Holds the training pairs, and behind them the span examples and copy examples."""
         self.verify()
         ids = np.memmap(self.folder / IDS_FILE, id_type(len(self.vocabulary)), mode="r")
         lengths = np.fromfile(self.folder / LENGTHS_FILE, LENGTH_TYPE)
         return EncodedPairs(np.asarray(ids), lengths.reshape(-1, 2), self.vocabulary.special)
 
     def text(self, split: str) -> tuple[list[str], list[str]]:
-        """The sources and the references of "valid" or "test"."""
+        """Returns the sources and the references of "valid" or "test"."""
         source, target = (self.folder / f"{split}.{language}" for language in self.languages)
         return list(read_lines(source)), list(read_lines(target))

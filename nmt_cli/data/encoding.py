@@ -1,38 +1,37 @@
-"""From cleaned pairs to the files of piece ids, with the lessons behind the plain pairs."""
+"""From cleaned pairs to the files of piece ids, with the examples behind the plain pairs."""
 
-import random
 import shutil
 import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from nmt_cli.data.cleaning import Cleaner, TrainingPair
 from nmt_cli.data.dataset import (
+    EXAMPLE_TYPE,
+    EXAMPLES_FILE,
     IDS_FILE,
     LENGTHS_FILE,
-    LESSON_TYPE,
-    LESSONS_FILE,
     EncodedPairs,
     id_type,
 )
-from nmt_cli.data.span_examples import Lexicon, with_tokens_for_own_spans
+from nmt_cli.data.examples import Example, ExampleMaker
 from nmt_cli.reporter import Reporter
-from nmt_cli.text.placeholder_tokens import spaces_last
 from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 
-_CHUNK = 10_000  # pairs encoded at once
-_REMEMBERED_WORDS, _LONGEST_REMEMBERED = 500_000, 32  # on each side; common words come early
-_INVENTED_LESSONS = 100_000
+_CHUNK = 10_000  # This many pairs are encoded at once.
+_REMEMBERED_WORDS = 500_000  # On each side. The common words come early, and so find room.
+_LONGEST_REMEMBERED = 32
 _LEXICON_PAIRS = 30_000
 
 
 def random_part(mask: np.ndarray, count: int) -> np.ndarray:
-    """A mask of about `count` of the pairs in `mask`."""
+    """Returns a mask of about `count` of the pairs in `mask`."""
     return mask & (np.random.default_rng(0).random(len(mask), np.float32) < count / mask.sum())
 
 
@@ -44,42 +43,58 @@ def write_pairs(
     reporter: Reporter,
 ) -> dict[str, Any]:
     """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
-    teacher, encoder = _Teacher(cleaner, training, framing), WordEncoder(framing.vocabulary)
-    pairs = cleaner.pairs(training)
+    encoder = WordEncoder(framing.vocabulary)
+    sample = cleaner.pairs(random_part(training, _LEXICON_PAIRS))
+    done, total = 0, int(training.sum())
+    maker = ExampleMaker([(pair.source, pair.target) for pair in sample], total)
     sizes, tokens = np.zeros(cleaner.corpus_count, np.int64), np.zeros(2, np.int64)
-    done, total, lesson_lengths = 0, int(training.sum()), []
+    pairs = cleaner.pairs(training)
     with (
         (folder / IDS_FILE).open("wb") as ids,
         (folder / LENGTHS_FILE).open("wb") as lengths,
-        (folder / LESSONS_FILE).open("wb") as origins,
-        tempfile.TemporaryFile(dir=folder) as lesson_ids,
+        (folder / EXAMPLES_FILE).open("wb") as origins,
+        closing(_ExampleSpool(folder, framing, cleaner.max_pieces)) as span_spool,
+        closing(_ExampleSpool(folder, framing, cleaner.max_pieces)) as copy_spool,
     ):
         while chunk := list(islice(pairs, _CHUNK)):
             encoded = encoder.encode(chunk).framed(framing)
-            fits = encoded.lengths.max(axis=1) <= cleaner.max_pieces + 1
+            fits = _fits(encoded, cleaner.max_pieces)
             for index in np.flatnonzero(~fits):
                 cleaner.drop(chunk[index], "too_long")
             kept, encoded = [chunk[index] for index in np.flatnonzero(fits)], encoded.only(fits)
-            lessons, their_origins = teacher.lessons_from(kept, first=int(sizes.sum()))
             ids.write(encoded.ids.tobytes())
             lengths.write(encoded.lengths.tobytes())
-            lesson_ids.write(lessons.ids.tobytes())
-            lesson_lengths.append(lessons.lengths.tobytes())
-            origins.write(their_origins.tobytes())
-            sizes += np.bincount(np.array([p.corpus for p in kept], int), minlength=len(sizes))
+
+            span_examples, copy_examples = maker.make(kept, first=int(sizes.sum()))
+            if framing.vocabulary.placeholder_tokens:
+                span_spool.add(span_examples)
+            copy_spool.add(copy_examples)
+
+            corpora = np.array([pair.corpus for pair in kept], int)
+            sizes += np.bincount(corpora, minlength=len(sizes))
             tokens += encoded.lengths.sum(axis=0, dtype=np.int64)
             done += len(chunk)
             reporter.progress("Encoding", done, total)
-        lesson_ids.seek(0)
-        shutil.copyfileobj(lesson_ids, ids)
-        lengths.writelines(lesson_lengths)
-    counts = {"source_tokens": int(tokens[0]), "target_tokens": int(tokens[1])}
-    return {"train": int(sizes.sum()), "corpus_sizes": sizes.tolist(), **counts}
+        span_spool.append_to(ids, lengths, origins)
+        copy_spool.append_to(ids, lengths, origins)
+    return {
+        "train": int(sizes.sum()),
+        "corpus_sizes": sizes.tolist(),
+        "source_tokens": int(tokens[0]),
+        "target_tokens": int(tokens[1]),
+    }
+
+
+def _fits(pairs: EncodedPairs, max_pieces: int) -> np.ndarray:
+    """The end piece, which the lengths include, does not count towards the limit."""
+    return np.asarray(pairs.lengths.max(axis=1, initial=0) - 1 <= max_pieces)
 
 
 class WordEncoder:
-    """Encodes normalised pairs. No piece spans two words, and looking up a word's ids takes a
-    fraction of the time of encoding it."""
+    """Encodes normalised pairs word by word.
+
+    No piece spans two words, and looking up a word's ids is much faster than encoding it.
+    """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._sources, self._targets = _Words(vocabulary, False), _Words(vocabulary, True)
@@ -96,6 +111,8 @@ class WordEncoder:
 
 
 class _Words(dict[str, bytes]):
+    """Holds the ids of words, and encodes a word when it is first asked for."""
+
     def __init__(self, vocabulary: Vocabulary, as_target: bool) -> None:
         self._vocabulary, self._as_target = vocabulary, as_target
         self.id_type = id_type(len(vocabulary))
@@ -108,37 +125,33 @@ class _Words(dict[str, bytes]):
         return found
 
 
-def _encode(pairs: Sequence[tuple[str, str]], vocabulary: Vocabulary) -> EncodedPairs:
-    sources = vocabulary.encode_as_is([source for source, _ in pairs])
-    targets = vocabulary.encode_as_is([target for _, target in pairs], as_target=True)
-    return EncodedPairs.of(
-        list(zip(sources, targets, strict=True)), len(vocabulary), vocabulary.special
-    )
+class _ExampleSpool:
+    """Encodes examples, and keeps them on disk until all that comes before them is written."""
 
+    def __init__(self, folder: Path, framing: Framing, max_pieces: int) -> None:
+        self._framing, self._max_pieces = framing, max_pieces
+        self._ids = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._lengths: list[bytes] = []
+        self._origins: list[bytes] = []
 
-class _Teacher:
-    def __init__(self, cleaner: Cleaner, training: np.ndarray, framing: Framing) -> None:
-        self.framing, self.vocabulary = framing, framing.vocabulary
-        self.max_pieces = cleaner.max_pieces
-        self.lexicon = Lexicon(
-            [p[2:] for p in cleaner.pairs(random_part(training, _LEXICON_PAIRS))]
-        )
-        self.chance, self.rng = _INVENTED_LESSONS / training.sum(), random.Random(0)
+    def add(self, examples: Sequence[Example]) -> None:
+        vocabulary = self._framing.vocabulary
+        sources = vocabulary.encode_as_is([each.source for each in examples])
+        targets = vocabulary.encode_as_is([each.target for each in examples], as_target=True)
+        pairs = list(zip(sources, targets, strict=True))
+        encoded = EncodedPairs.of(pairs, len(vocabulary), vocabulary.special).framed(self._framing)
+        origins = np.array([(each.pair, each.kind) for each in examples], EXAMPLE_TYPE)
+        fits = _fits(encoded, self._max_pieces)
+        encoded = encoded.only(fits)
+        self._ids.write(encoded.ids.tobytes())
+        self._lengths.append(encoded.lengths.tobytes())
+        self._origins.append(origins[fits].tobytes())
 
-    def lessons_from(
-        self, pairs: list[TrainingPair], first: int
-    ) -> tuple[EncodedPairs, np.ndarray]:
-        """The lessons, and for each the number of its pair and whether its spans are invented."""
-        texts, origins, rng = [], [], self.rng
-        for number, (_, _, source, target) in enumerate(
-            pairs if self.vocabulary.placeholder_tokens else (), first
-        ):
-            lesson = own = with_tokens_for_own_spans(source, target, rng)
-            if not own and rng.random() < self.chance:
-                lesson = self.lexicon.invent_spans(source, target, rng)
-            if lesson:
-                texts.append((spaces_last(lesson[0]), spaces_last(lesson[1])))
-                origins.append((number, not own))
-        encoded = _encode(texts, self.vocabulary).framed(self.framing)
-        fits = encoded.lengths.max(axis=1, initial=0) <= self.max_pieces + 1
-        return encoded.only(fits), np.array(origins, LESSON_TYPE)[fits]
+    def append_to(self, ids: BinaryIO, lengths: BinaryIO, origins: BinaryIO) -> None:
+        self._ids.seek(0)
+        shutil.copyfileobj(self._ids, ids)
+        lengths.writelines(self._lengths)
+        origins.writelines(self._origins)
+
+    def close(self) -> None:
+        self._ids.close()

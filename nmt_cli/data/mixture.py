@@ -1,21 +1,20 @@
-"""Which pairs make up an epoch: corpora by their weights, and lessons in place of some pairs."""
+"""Which pairs make up an epoch: corpora by their weights, and examples in place of some pairs."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nmt_cli.config import TrainConfig
-from nmt_cli.data.dataset import Dataset
+from nmt_cli.data.dataset import Dataset, ExampleKind
 from nmt_cli.errors import NmtError
 
 
 @dataclass(frozen=True)
 class Mixture:
-    sizes: np.ndarray  # of each corpus
-    counts: np.ndarray  # that each gives to an epoch
-    lessons: np.ndarray
-    span_share: float
-    seed: int
+    sizes: np.ndarray  # The pairs that each corpus has.
+    counts: np.ndarray  # The pairs that each corpus gives to an epoch.
+    examples: np.ndarray  # As in `Dataset.examples`.
+    config: TrainConfig
 
     @staticmethod
     def of(dataset: Dataset, config: TrainConfig) -> "Mixture":
@@ -26,31 +25,49 @@ class Mixture:
                 f"train.corpus_weights has {len(weights)} weights, but the data was made "
                 f"from {len(sizes)} --train.\nGive one for each, in their order."
             )
-        if not (shares := weights * sizes).any():
+        shares = weights * sizes
+        if not shares.any():
             raise NmtError("train.corpus_weights leaves no pair to train on.")
         # An epoch keeps its size, so that no weight can exhaust the memory.
-        counts = np.maximum(np.rint(shares / shares.sum() * sizes.sum()).astype(int), shares > 0)
-        lessons = dataset.lessons[: None if config.span_share else 0]
-        return Mixture(sizes, counts, lessons, config.span_share, config.seed)
+        counts = np.rint(shares / shares.sum() * sizes.sum()).astype(int)
+        counts[(shares > 0) & (counts == 0)] = 1
+        return Mixture(sizes, counts, dataset.examples, config)
 
     def epoch(self, number: int) -> np.ndarray:
-        """Indices into the data's pairs and lessons."""
-        total, parts = self.sizes.sum(), []
-        for first, size, count in zip(
-            self.sizes.cumsum() - self.sizes, self.sizes, self.counts, strict=True
-        ):
+        """Returns indices into `Dataset.with_examples`."""
+        pairs = self._weighted_pairs(number)
+        if not self.config.span_share and not self.config.copy_share:
+            return pairs
+        total = self.sizes.sum()
+        taken = self._drawn_examples(number)
+        stand_ins = np.arange(total)
+        # Where both examples of a pair are drawn, the copy example is assigned last and wins.
+        stand_ins[self.examples["pair"][taken]] = total + taken
+        return stand_ins[pairs]
+
+    def _weighted_pairs(self, epoch: int) -> np.ndarray:
+        parts = []
+        firsts = self.sizes.cumsum() - self.sizes
+        for first, size, count in zip(firsts, self.sizes, self.counts, strict=True):
             if count == size:
                 parts.append(np.arange(first, first + size))
-            elif count:  # round and round one shuffle, so that all its pairs come equally often
-                order = np.random.default_rng([self.seed, first]).permutation(size)
-                parts.append(first + order[(number * count + np.arange(count)) % size])
-        pairs = np.concatenate(parts)
-        if not len(self.lessons):
-            return pairs
-        invented = self.lessons["invented"]
-        chance = self.span_share * total / max(1, invented.sum())
-        draws = np.random.default_rng([self.seed, number, 1]).random(len(invented))
-        taken = np.flatnonzero(~invented | (draws < chance))
-        stand_ins = np.arange(total)
-        stand_ins[self.lessons["pair"][taken]] = total + taken
-        return stand_ins[pairs]
+            elif count:
+                # The epochs go round one shuffle, so that all its pairs come equally often.
+                order = np.random.default_rng([self.config.seed, first]).permutation(size)
+                parts.append(first + order[(epoch * count + np.arange(count)) % size])
+        return np.concatenate(parts)
+
+    def _drawn_examples(self, epoch: int) -> np.ndarray:
+        config, kinds = self.config, self.examples["kind"]
+        chances = np.zeros(len(kinds))
+        if config.span_share:
+            chances[kinds == ExampleKind.OWN_SPANS] = 1
+        shares = {
+            ExampleKind.INVENTED_SPANS: config.span_share,
+            ExampleKind.COPY: config.copy_share,
+        }
+        for kind, share in shares.items():
+            is_of_kind = kinds == kind
+            chances[is_of_kind] = share * self.sizes.sum() / max(1, is_of_kind.sum())
+        draws = np.random.default_rng([config.seed, epoch, 1]).random(len(kinds))
+        return np.flatnonzero(draws < chances)

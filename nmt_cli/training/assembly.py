@@ -46,7 +46,7 @@ def train_rank(
         log = Log(run, state, ranks.leads, request.tensorboard)
         with closing(log), _explaining_lack_of_memory(ranks.device):
             validator = Validator(dataset, ranks, leader_reporter, bool(state.parent))
-            rows = Rows.of(state, len(dataset.vocabulary), dataset.with_lessons, validator.pairs)
+            rows = Rows.of(state, len(dataset.vocabulary), dataset.with_examples, validator.pairs)
             trained, compiled = TrainedModel(start, dataset, rows), request.hardware.compiled
             updater = Updater(
                 trained.transformer, state, precision, ranks, reporter, compiled, rows

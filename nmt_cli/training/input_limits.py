@@ -17,5 +17,5 @@ def input_limits(dataset: Dataset, config: TrainConfig, earlier: InputLimits | N
     if earlier:
         longest = max(longest, earlier.longest_source)
     return InputLimits(
-        longest, copies_placeholders=bool(config.span_share and len(dataset.lessons))
+        longest, copies_placeholders=bool(config.span_share and dataset.has_span_examples)
     )

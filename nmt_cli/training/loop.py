@@ -34,7 +34,7 @@ class Loop:
         self.saved_seconds = self.state.seconds
 
     def train(self, dataset: Dataset, should_stop: Callable[[], bool]) -> None:
-        state, config, pairs = self.state, self.state.recipe.train, dataset.with_lessons
+        state, config, pairs = self.state, self.state.recipe.train, dataset.with_examples
         self.progress.began()
         self.updater.try_largest_batch(pairs)
         if state.parent and state.step == 0 and state.start_bleu is None:

@@ -29,6 +29,7 @@ _FIXED_FOR_A_RUN = (
     "train.optimizer",
     "train.corpus_weights",
     "train.span_share",
+    "train.copy_share",
     "train.embeddings",
     "train.pieces",
 )

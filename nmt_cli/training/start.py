@@ -110,7 +110,7 @@ def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter:
             precision = fastest_float(ranks.device)
         check_compilable(recipe.model, ranks.device, precision)
     _warn_of_idle_settings(recipe, request.overrides, reporter)
-    lengths = dataset.with_lessons.lengths[Mixture.of(dataset, config).epoch(0)]
+    lengths = dataset.with_examples.lengths[Mixture.of(dataset, config).epoch(0)]
     shape = UpdateShape.fit(
         lengths, config.tokens_per_update, config.max_tokens, config.min_batches_per_update
     )

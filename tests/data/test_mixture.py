@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from nmt_cli.config import TrainConfig
-from nmt_cli.data.dataset import LESSON_TYPE, Dataset
+from nmt_cli.data.dataset import EXAMPLE_TYPE, Dataset, ExampleKind
 from nmt_cli.data.mixture import Mixture
 from nmt_cli.errors import NmtError
 from nmt_cli.text.placeholder_tokens import TOKEN
 from tests.support import STORED
 
 
-def mixture(sizes, weights):
+def mixture(sizes, weights, **shares):
     dataset = Dataset(STORED / "data")
     dataset.summary["corpus_sizes"] = sizes
-    return Mixture.of(dataset, TrainConfig(corpus_weights=weights))
+    return Mixture.of(dataset, TrainConfig(corpus_weights=weights, **shares))
 
 
 def test_a_weight_is_how_often_a_pair_is_seen_beside_the_others():
@@ -29,16 +29,31 @@ def test_weights_must_fit_the_corpora(weights, message):
         mixture([3, 4], weights)
 
 
-def test_a_pair_s_own_spans_are_always_taught_and_invented_ones_by_their_share():
-    lessons = np.array([(pair, pair >= 100) for pair in range(2000)], LESSON_TYPE)
-    epoch = replace(mixture([4000], ()), lessons=lessons, span_share=0.1).epoch(0)
+def test_a_pair_s_own_spans_are_always_seen_and_invented_ones_by_their_share():
+    examples = np.array([(pair, pair >= 100) for pair in range(2000)], EXAMPLE_TYPE)
+    epoch = replace(mixture([4000], (), span_share=0.1), examples=examples).epoch(0)
     assert (epoch[:100] >= 4000).all()
     assert (epoch[100:] >= 4000).sum() == pytest.approx(400, abs=50)
 
 
-def test_both_sides_of_a_lesson_have_the_same_placeholder_tokens(data):
+def test_copy_examples_come_by_their_share_and_change_nothing_without_it():
+    spans = [(pair, ExampleKind.INVENTED_SPANS) for pair in range(4000)]
+    copies = [(pair, ExampleKind.COPY) for pair in range(4000)]
+
+    def epoch(examples, **shares):
+        return replace(
+            mixture([4000], (), **shares), examples=np.array(examples, EXAMPLE_TYPE)
+        ).epoch(3)
+
+    assert (epoch(spans + copies, span_share=0.1) == epoch(spans, span_share=0.1)).all()
+    seen = np.bincount(epoch(spans + copies, copy_share=0.2) // 4000)
+    assert seen.tolist() == [pytest.approx(3200, abs=80), 0, pytest.approx(800, abs=80)]
+
+
+def test_both_sides_of_a_span_example_have_the_same_placeholder_tokens(data):
     dataset = Dataset(data)
-    sides = dataset.with_lessons.padded(np.arange(len(dataset.train), len(dataset.with_lessons)))
+    numbers = np.flatnonzero(dataset.examples["kind"] != ExampleKind.COPY)
+    sides = dataset.with_examples.padded(len(dataset.train) + numbers)
     sources, targets = (
         [sorted(TOKEN.findall(dataset.vocabulary.decode_as_is(row.tolist()))) for row in side]
         for side in sides

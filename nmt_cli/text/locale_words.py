@@ -1,6 +1,7 @@
 """How a language writes numbers, currencies and units, by the data of Unicode's CLDR.
 
-It is read only when a translation lacks the digits or the sign itself.
+It is read only when a translation lacks the digits or the sign itself. A GPU machine may lack the
+packages that hold it, and must still validate its training, so every language is then unknown.
 """
 
 from contextlib import suppress
@@ -69,10 +70,12 @@ def scale_of(word: str, language: str) -> int:
 
 @cache
 def _scales(language: str) -> list[tuple[str, int]]:
+    locale, scales = _locale(language), {}
+    if locale is None:
+        return []
     from babel.numbers import format_compact_decimal
 
-    locale, scales = _locale(language), {}
-    for scale in (10**power for power in (3, 4, 6, 8, 9, 12)) if locale else ():
+    for scale in (10**power for power in (3, 4, 6, 8, 9, 12)):
         text = format_compact_decimal(2 * scale, format_type="long", locale=locale)
         if match := regex.fullmatch(r"2\s?(\p{L}+)", text):
             # The ending goes, but enough must stay to tell a million from a milliard.
@@ -83,17 +86,18 @@ def _scales(language: str) -> list[tuple[str, int]]:
 @cache
 def number_symbols(language: str) -> tuple[str, str] | None:
     """Returns the separator of thousands and the decimal sign, if the language is known."""
+    locale = _locale(language)
+    if locale is None:
+        return None
     from babel.numbers import get_decimal_symbol, get_group_symbol
 
-    locale = _locale(language)
-    return (get_group_symbol(locale), get_decimal_symbol(locale)) if locale else None
+    return get_group_symbol(locale), get_decimal_symbol(locale)
 
 
 @lru_cache(1 << 10)
 def _names_of_sign(sign: str, language: str) -> frozenset[str]:
     english, locale = _locale("en"), _locale(language)
-    assert english is not None
-    if locale is None:
+    if english is None or locale is None:
         return frozenset()
     names = []
     for code, symbol in english.currency_symbols.items():
@@ -121,8 +125,10 @@ def _units_with_symbol(sign: str, english: "Locale") -> list[str]:
 
 @cache
 def _locale(language: str) -> "Locale | None":
-    from babel import Locale, UnknownLocaleError
-
+    try:
+        from babel import Locale, UnknownLocaleError
+    except ImportError:
+        return None
     try:
         return Locale.parse(language)
     except (ValueError, UnknownLocaleError):
@@ -138,24 +144,26 @@ def _common_spellings(language: str) -> frozenset[str]:
 @lru_cache(1 << 12)
 def _spellings(number: int, language: str, before_noun: bool = True) -> frozenset[str]:
     """Returns the number's cardinal and ordinal forms, in lower case."""
+    speller = _speller(language)
+    if speller is None:
+        return frozenset()
     from unicode_rbnf.engine import FormatPurpose, RbnfError
 
-    speller = _speller(language)
-    spellings: set[str] = set()
-    if speller:
-        for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL):
-            with suppress(RbnfError, ValueError):  # Not every language has rules for both.
-                forms = speller.format_number(number, purpose).text_by_ruleset
-                for rules, form in forms.items():
-                    if before_noun or "cardinal" not in rules:
-                        spellings.add(form)
+    spellings = []
+    for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL):
+        with suppress(RbnfError, ValueError):  # Not every language has rules for both.
+            for rules, form in speller.format_number(number, purpose).text_by_ruleset.items():
+                if before_noun or "cardinal" not in rules:
+                    spellings.append(form)
     return frozenset(word.lower() for word in spellings if _WORD.match(word))
 
 
 @cache
 def _speller(language: str) -> "RbnfEngine | None":
-    from unicode_rbnf import RbnfEngine
-
+    try:
+        from unicode_rbnf import RbnfEngine
+    except ImportError:
+        return None
     if language not in RbnfEngine.get_supported_languages():
         return None
     return RbnfEngine.for_language(language)

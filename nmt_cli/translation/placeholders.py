@@ -30,7 +30,8 @@ def protect(sentence: Sentence, respell: Respeller) -> None:
         if span.kind == Kind.TAG and span.partner is None:
             span.in_order = True
     tokens = tokens_for(own.spans)
-    text = normalize_around_tokens(respell(replace_spans(own.text, tokens)))
+    text = TOKEN.sub(" ", own.text)  # A parser's text may hold these control characters itself.
+    text = normalize_around_tokens(respell(replace_spans(text, tokens)))
     sentence.text, sentence.tokens = glue(text, tokens)
 
 

@@ -57,3 +57,8 @@ def test_a_segment_without_letters_comes_back_as_it_is(translator):
 def test_raw_takes_no_segments(translator):
     with pytest.raises(NmtError, match="--format text"):
         translator._translate_segments([Segment(DOG)], raw=True)
+
+
+def test_a_control_character_in_a_parser_s_text_is_not_taken_for_a_placeholder(translator):
+    [found] = translator._translate_segments([Segment("The dog\x0e sees {x}.")])
+    assert found.target.text.count("{x}") == 1

@@ -56,7 +56,7 @@ def contents_of(holder: Element) -> list[Element]:
 
 
 def pieces_of(holder: Element) -> list[Piece]:
-    """Changes nothing in what is read, except that a run with several things becomes several."""
+    """First splits each run that holds several things, so that each of them can move."""
     for child in contents_of(holder):
         if local_name(child) == "r":
             _split(child)
@@ -95,15 +95,15 @@ def _comment_ends(elements: list[Element]) -> dict[int, int]:
     ends, starts = {}, {}
     for place, element in enumerate(elements):
         if local_name(element) == "commentRangeStart":
-            starts[_attribute(element, "id")] = place
-        elif local_name(element) == "commentRangeEnd" and _attribute(element, "id") in starts:
-            ends[starts[_attribute(element, "id")]] = place
+            starts[attribute(element, "id")] = place
+        elif local_name(element) == "commentRangeEnd" and attribute(element, "id") in starts:
+            ends[starts[attribute(element, "id")]] = place
     return ends
 
 
 def _field_sign(element: Element) -> str:
     sign = element.find("{*}fldChar") if local_name(element) == "r" else None
-    return "" if sign is None else _attribute(sign, "fldCharType")
+    return "" if sign is None else attribute(sign, "fldCharType")
 
 
 def _field_ends(elements: list[Element]) -> dict[int, int]:
@@ -177,10 +177,10 @@ def _run(run: Element) -> Iterator[Piece]:
 
 def _is_hidden(properties: Element | None) -> bool:
     vanish = None if properties is None else properties.find("{*}vanish")
-    return vanish is not None and _attribute(vanish, "val") not in ("0", "false", "off")
+    return vanish is not None and attribute(vanish, "val") not in ("0", "false", "off")
 
 
-def _attribute(element: Element, name: str) -> str:
+def attribute(element: Element, name: str) -> str:
     return next((value for key, value in element.items() if key.endswith("}" + name)), "")
 
 

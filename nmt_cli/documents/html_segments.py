@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from nmt_cli.documents.formulas import BASES, REST_OF_FORMULA, is_sign
 from nmt_cli.documents.html_elements import BLOCKS
 from nmt_cli.documents.html_tokens import SPACES, Token, Type
 from nmt_cli.documents.passages import Markup, has_letter, source_of
@@ -12,13 +13,6 @@ from nmt_cli.text.segment import Kind, Segment, SegmentBuilder
 _WHITE_SPACE = re.compile(f"[{SPACES}]+")
 THINGS = ("img", "input", "embed")  # Within a sentence, each is one of its words.
 _CONTROLS = ("a", "button", "label")
-# A subscript makes a formula of its word, and a superscript only of a number or a unit. After
-# any other word, it marks a footnote.
-_BASES = {
-    "sub": re.compile(r"\b[A-Za-z\d]{1,20}\Z", re.ASCII),
-    "sup": re.compile(r"\b(?:\d{1,20}|[kcdm]?[A-Za-z])\Z", re.ASCII),
-}
-_REST_OF_FORMULA = re.compile(r"[A-Za-z\d]*")
 
 
 def markup_of(tokens: Iterable[Token]) -> Markup:
@@ -88,19 +82,19 @@ def _separate_controls(run: list[Token]) -> None:
 
 
 def _with_formulas(tokens: list[Token]) -> list[Token]:
-    """Makes one placeholder of H<sub>2</sub>O, whose letters a model would take for words."""
+    """Makes one placeholder of a word such as H<sub>2</sub>O."""
     result: list[Token] = []
     for token in _with_scripts_joined(tokens):
         before = result[-1] if result else Token(Type.BREAK, [], token.line)
-        is_after_formula = before.type is Type.PLACEHOLDER and before.name in _BASES
-        if token.type is Type.UNSEEN and token.name in _BASES:
+        is_after_formula = before.type is Type.PLACEHOLDER and before.name in BASES
+        if token.type is Type.UNSEEN and token.name in BASES:
             if is_after_formula:
                 before.markup += token.markup
                 continue
-            if base := _cut_from_end(before, _BASES[token.name]):
+            if base := _cut_from_end(before, BASES[token.name]):
                 token = Token(Type.PLACEHOLDER, [base, *token.markup], token.line, token.name)
         elif is_after_formula and token.type is Type.TEXT:
-            before.markup.append(_cut_from_start(token, _REST_OF_FORMULA))
+            before.markup.append(_cut_from_start(token, REST_OF_FORMULA))
             if not token.text:
                 continue
         result.append(token)
@@ -113,8 +107,8 @@ def _with_scripts_joined(tokens: list[Token]) -> Iterator[Token]:
     while place < len(tokens):
         element = tokens[place : place + 3]
         start, end = element[0], element[-1]
-        is_script = start.name in _BASES and len(element) == 3 and start.partner is end
-        if is_script and not re.search(r"[^\W\d]{3}", element[1].text):
+        is_script = start.name in BASES and len(element) == 3 and start.partner is end
+        if is_script and is_sign(element[1].text):
             yield _joined(Type.UNSEEN, element, start.name)
             place += 3
         else:

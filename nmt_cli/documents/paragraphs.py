@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Mapping
 from statistics import median_high
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class _Line(NamedTuple):
 
     @property
     def width(self) -> int:
-        return len(self.margin) + len(self.text)
+        return len(self.margin) + len(unicodedata.normalize("NFC", self.text))
 
     @property
     def bullet(self) -> str:

@@ -139,6 +139,19 @@ def test_a_comment_stays_on_its_words():
     assert structure(translated(DocxDocument, source, capitals)) == structure(source)
 
 
+def test_formulas_stay_whole_and_ordinals_are_words():
+    lower, upper = (f'<vertAlign w:val="{name}script"/>' for name in ("sub", "super"))
+    runs = [
+        *(run("On the 1"), run("st", upper), run(" day 1"), run("0"), run("3", upper)),
+        *(run(" of C"), run("2", lower), run("H"), run("6", lower), run("O ran"), run("1", upper)),
+    ]
+    source = word_file(f"<p>{''.join(runs)}</p>")
+    assert sentences(read(DocxDocument, source)) == ["On the 1st day # of # ran^"]
+    result = translated(DocxDocument, source, capitals)
+    assert "".join(texts(result)) == "ON THE 1ST DAY 103 OF C2H6O RAN1"
+    assert texts(result, "//w:r[w:rPr/w:vertAlign]/w:t") == ["3", "2", "6", "1"]
+
+
 def test_a_translation_is_text():
     source = word_file(f"<p>{run('Dog')}</p>")
     assert texts(translated(DocxDocument, source, writing("R&D\x0b<Hund>"))) == ["R&D <Hund>"]

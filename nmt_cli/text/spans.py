@@ -66,7 +66,8 @@ _PLACEHOLDERS = [
     rf"(?P<emoji>(?={_EMOJI}){GRAPHEME})",
 ]
 _SPAN = regex.compile("|".join(_MARKUP + _PLACEHOLDERS))
-_PLACEHOLDER = regex.compile("|".join(_PLACEHOLDERS))
+# A parser has decoded its text, so an entity in it is meant literally, and must stay as it is.
+_PLACEHOLDER = regex.compile("|".join([*_PLACEHOLDERS, _ENTITY.pattern]))
 # Most text has no span, and this finds that out several times faster. One set scans fastest.
 _SIGNS = re.compile(
     r"[<&{%@`*\[\]\\$©®\u203c-\u3299\U0001f000-\U0001faff:.](?:(?<![:.])|(?<=:)\S|\w\w)"

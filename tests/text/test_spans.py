@@ -1,6 +1,7 @@
 import pytest
 
-from nmt_cli.text.spans import find_spans
+from nmt_cli.text.segment import Segment
+from nmt_cli.text.spans import find_spans, with_guessed_placeholders
 from tests.translation.samples import (
     THINGS,
 )
@@ -44,3 +45,8 @@ def test_masks_around_words_are_a_pair_and_others_are_not():
     opening, closing, *others = find_spans("A [X2X]black[X9X] dog sees [X20X] and [X30X].")
     assert opening.partner is closing
     assert [span.partner for span in others] == [None, None]
+
+
+def test_an_entity_in_decoded_text_is_not_decoded_again():
+    segment = with_guessed_placeholders(Segment("Write &amp; or &eacute; here."))
+    assert [span.text for span in segment.spans] == ["&amp;", "&eacute;"]

@@ -15,7 +15,7 @@ import torch
 from benchmarks import trust
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.span_examples import Lexicon
+from nmt_cli.data.lexicon import Lexicon
 from nmt_cli.scoring.metrics import bleu_metric
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.spans import find_spans

@@ -73,15 +73,17 @@ class AndroidDocument(Document):
             else:
                 forms = [Form(quantity, quantity) for quantity in texts]
             self._plurals[element] = {
-                quantity: self._read(items[source], f"{name} ({quantity})", warnings)
-                for quantity, source, warnings in forms
+                form.category: self._read(
+                    items[form.source_category], f"{name} ({form.category})", form
+                )
+                for form in forms
             }
 
     def _add(self, element: Element, name: str) -> None:
         if self._xml.content(element).strip():
             self._strings.append(self._read(element, name))
 
-    def _read(self, element: Element, name: str, warnings: tuple[str, ...] = ()) -> _String:
+    def _read(self, element: Element, name: str, form: Form | None = None) -> _String:
         content, source = self._xml.content(element), read_string(self._xml, element)
         if _REFERENCE.fullmatch(content) or not content.strip():
             return _String(element, source, None)
@@ -89,7 +91,7 @@ class AndroidDocument(Document):
         syntax = Syntax(is_printf=is_formatted and _DIRECTIVE.search(source.text) is not None)
         # A checkout may change the line ends, and the string is still the same.
         entry = Entry(name, content.replace("\r\n", "\n"), is_xml=True)
-        message = Message(source, f"string {name}", self.languages, syntax, entry, warnings)
+        message = Message(source, f"string {name}", self.languages, syntax, entry, form)
         self.units += message.units
         return _String(element, source, message)
 

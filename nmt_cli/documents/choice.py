@@ -56,7 +56,7 @@ def format_of(path: Path, xml_root: str | None = None) -> str:
 def _root_name(path: Path) -> str:
     """It is empty for a pipe, which can be read only once, and for text that is no XML."""
     try:
-        return root_name(path) if path.is_file() else ""
+        return root_name(path, forgiving=True) if path.is_file() else ""
     except NmtError:
         return ""
 

@@ -20,7 +20,11 @@ _MAX_CHOICES = 50
 _MAX_BRANCHES = 2000  # Each level of plurals in Arabic makes six times as many.
 # Choices in a row multiply. Past this many sentences, the text between them stays where it is.
 _MAX_SENTENCES = 100
+_IN_PIECES = "it was translated in pieces, around a plural or a select"
+_EXACT = re.compile(r"=\d{1,9}")
 _MASK = re.compile(r"\{(\d+)\}")
+
+_Path = tuple[tuple[Choice, Form], ...]  # These choices lead to a branch, the outermost first.
 
 
 class Branch(NamedTuple):
@@ -40,7 +44,7 @@ class IcuMessage:
             raise SyntaxError("The message has too many choices.")
         self._template: list[str | Branch] = []
         self.branches: list[Branch] = []
-        for piece in self._lay_out(parse_message(text), None, (), ()):
+        for piece in self._lay_out(parse_message(text), ()):
             self._template.append(piece)
             if isinstance(piece, Branch):
                 self.branches.append(piece)
@@ -55,47 +59,47 @@ class IcuMessage:
             for piece in self._template
         )
 
-    def _lay_out(
-        self,
-        parts: list[Part],
-        within: Choice | None,
-        selectors: tuple[str, ...],
-        warnings: tuple[str, ...],
-    ) -> Iterator[str | Branch]:
+    def _lay_out(self, parts: list[Part], path: _Path) -> Iterator[str | Branch]:
+        """Yields the message's syntax, and a branch in the place of each sentence."""
         places = [place for place, part in enumerate(parts) if isinstance(part, Choice)]
+        within = path[-1][0] if path else None
         if not places:
-            plural = within if within and within.kind != "select" else None
-            yield Branch(_segment(parts, plural), selectors, warnings, plural is not None)
+            yield _branch(parts, path)
             return
         # The count less an offset can be written only as #, which a further choice would capture.
         has_offset = within and within.offset and Count(within.name) in parts
         if len(parts) > 1 and (has_offset or self._count_sentences(parts) > _MAX_SENTENCES):
-            warnings += ("its sentences were translated in pieces, around a plural or a select",)
             for start, end in _runs(places, len(parts)):
-                yield from self._lay_out(parts[start:end], within, selectors, warnings)
+                for piece in self._lay_out(parts[start:end], path):
+                    if isinstance(piece, Branch) and _IN_PIECES not in piece.warnings:
+                        piece = piece._replace(warnings=(*piece.warnings, _IN_PIECES))
+                    yield piece
             return
         before, choice, after = parts[: places[0]], parts[places[0]], parts[places[0] + 1 :]
         assert isinstance(choice, Choice)
         yield choice.head
-        for number, (selector, source, own_warnings) in enumerate(self._forms(choice)):
-            yield f"{' ' if number else ''}{selector}{choice.gap}{{"
-            sentence = [*before, *choice.options[source], *after]
-            yield from self._lay_out(
-                sentence, choice, (*selectors, selector), warnings + own_warnings
-            )
+        for number, form in enumerate(self._forms(choice)):
+            yield f"{' ' if number else ''}{form.category}{choice.gap}{{"
+            sentence = [*before, *choice.options[form.source_category], *after]
+            yield from self._lay_out(sentence, (*path, (choice, form)))
             yield "}"
         yield "}"
 
     def _forms(self, choice: Choice) -> list[Form]:
         if choice.kind == "select":
             return [Form(selector, selector) for selector in choice.options]
-        exact = [selector for selector in choice.options if selector not in CATEGORIES]
-        counts = [
-            int(each[1:]) - choice.offset for each in exact if re.fullmatch(r"=\d{1,9}", each)
+        exact = [
+            Form(
+                each,
+                each,
+                example=int(each[1:]) - choice.offset if _EXACT.fullmatch(each) else None,
+            )
+            for each in choice.options
+            if each not in CATEGORIES
         ]
+        counts = [form.example for form in exact if form.example is not None]
         texts = {name: text for name, text in choice.texts.items() if name in CATEGORIES}
-        forms = plural_forms(texts, self._languages, choice.kind == "selectordinal", counts)
-        return [*(Form(selector, selector) for selector in exact), *forms]
+        return exact + plural_forms(texts, self._languages, choice.kind == "selectordinal", counts)
 
     def _count_sentences(self, parts: list[Part]) -> int:
         count = 1
@@ -143,6 +147,19 @@ def _runs(choices: list[int], length: int) -> Iterator[tuple[int, int]]:
         done = place + 1
     if done < length:
         yield done, length
+
+
+def _branch(parts: list[Part], path: _Path) -> Branch:
+    plural = path[-1][0] if path and path[-1][0].kind != "select" else None
+    segment = _segment(parts, plural)
+    examples = {f"{{{choice.name}}}": form.example for choice, form in path if not choice.offset}
+    if plural:
+        examples["#"] = path[-1][1].example
+    for span in segment.spans:
+        span.example = examples.get(span.text)
+    selectors = tuple(form.category for _, form in path)
+    warnings = tuple(dict.fromkeys(warning for _, form in path for warning in form.warnings))
+    return Branch(segment, selectors, warnings, in_plural=plural is not None)
 
 
 def _segment(parts: list[Part], plural: Choice | None) -> Segment:

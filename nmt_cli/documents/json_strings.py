@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nmt_cli.documents.document import Document, Entry, Target, Unit
 from nmt_cli.documents.input_file import MAX_NESTING, InputFile
 from nmt_cli.documents.messages import Message, Syntax
-from nmt_cli.documents.plurals import CATEGORIES, plural_forms
+from nmt_cli.documents.plurals import CATEGORIES, Form, plural_forms
 from nmt_cli.documents.splicing import Edit, splice
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Segment
@@ -98,8 +98,9 @@ class JsonDocument(Document):
         texts = {category: value.text or "" for category, value in given.items()}
         forms = plural_forms(texts, self.languages, is_ordinal=prefix.endswith("_ordinal_"))
         other = given["other"]
-        for category, source, warnings in forms:
-            message = self._message(texts[source], (*path, prefix + category), warnings)
+        for form in forms:
+            category = form.category
+            message = self._message(texts[form.source_category], (*path, prefix + category), form)
             if category in given:
                 self._slots.append(_Slot(given[category].start, given[category].end, message))
             else:
@@ -114,10 +115,10 @@ class JsonDocument(Document):
             if second.start in dropped and second.start > other.start:
                 self._edits.append(Edit(first.end, second.end, ""))
 
-    def _message(self, text: str, path: tuple[str, ...], warnings: tuple[str, ...] = ()) -> Message:
+    def _message(self, text: str, path: tuple[str, ...], form: Form | None = None) -> Message:
         place = f"key {'.'.join(path)}" if path else "line 1"
         entry = Entry(json.dumps(path), text)
-        return Message(Segment(text), place, self.languages, self._syntax, entry, warnings)
+        return Message(Segment(text), place, self.languages, self._syntax, entry, form)
 
     def _space_before(self, end: int) -> str:
         start = end

@@ -9,14 +9,19 @@ from nmt_cli.documents.accelerators import put_accelerator, take_accelerator
 from nmt_cli.documents.document import Entry, Target, Unit
 from nmt_cli.documents.icu import BROKEN_CHOICE, CHOICE, IcuMessage
 from nmt_cli.documents.markup import escape_like, has_markup, text_outside_spans
+from nmt_cli.documents.plurals import Form
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import OBJECT, Segment, Span
-from nmt_cli.text.spans import find_spans
+from nmt_cli.text.spans import find_spans, is_span
 
 _PRINTF = re.compile(
     r"%%|%(?P<named>\d+\$|\([^()]*\)|<(?!PRI))?[-+#0 ',]*(?:\d+|\*(?:\d+\$)?)?"
     r"(?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?(?:[A-Za-z@]|<PRI\w+>)"
 )
+_COUNT = re.compile(r"%[\d$',]*[lz]*[diu]|[{(]\s*(?:count|n|num|number)\s*[,})]")
+# These are i18next's nested keys, vue-i18n's linked ones, and a browser extension's placeholders.
+_REFERENCE = re.compile(r"(\$t\([^()]*\)|(?<!\S)@(?:\.\w+)?:\w+(?:\.\w+)*|\$[A-Za-z_]\w*\$)")
+_IN_STRING = object()  # It is the `data` of a span that is text to the file's own parser.
 _ICU_ARGUMENT = re.compile(r"\{\s*\w+\s*[,}]")
 _MASK = re.compile(rf"\{{{OBJECT}(\d+)\}}")
 
@@ -42,8 +47,9 @@ class Message:
         languages: Languages,
         syntax: Syntax,
         entry: Entry | None = None,
-        warnings: tuple[str, ...] = (),
+        form: Form | None = None,
     ) -> None:
+        warnings = form.warnings if form else ()
         self._source, self._syntax, self._accelerator = source, syntax, None
         self._icu = _read_icu(source, languages, syntax)
         self.units: list[Unit] = []
@@ -55,6 +61,9 @@ class Message:
         if CHOICE.search(source.text):
             warnings += (BROKEN_CHOICE,)
         segment = Segment.of(_with_guesses(source, syntax.is_printf))
+        counts = [span for span in segment.spans if _COUNT.search(span.text)]
+        if form and len(counts) == 1:
+            counts[0].example = form.example
         if syntax.has_accelerators:
             segment, self._accelerator = take_accelerator(segment)
         self.units.append(Unit(segment, place, entry, False, warnings))
@@ -84,7 +93,7 @@ class Message:
 
     def _written(self, part: str | Span) -> str | Span:
         if isinstance(part, Span):
-            return part.text if part.is_guessed or part.data is _PRINTF else part
+            return part.text if part.is_guessed or part.data is _IN_STRING else part
         source = self.units[0].segment
         if has_markup(source) and not (self._accelerator and self._accelerator.sign == "&"):
             part = escape_like(source, part)
@@ -112,27 +121,39 @@ def _read_icu(source: Segment, languages: Languages, syntax: Syntax) -> IcuMessa
 
 
 def _with_guesses(source: Segment, is_printf: bool) -> Iterator[str | Span]:
+    for part in _with_references(source):
+        if isinstance(part, Span):
+            yield part
+        elif is_printf:
+            yield from _with_directives(part)
+        else:
+            yield from Segment(part, tuple(find_spans(part))).parts()
+
+
+def _with_references(source: Segment) -> Iterator[str | Span]:
     for part in source.parts():
         if isinstance(part, Span):
             yield part
-            continue
-        for guessed in Segment(part, tuple(find_spans(part))).parts():
-            if is_printf and isinstance(guessed, str):
-                yield from _with_directives(guessed)
-            elif is_printf and isinstance(guessed, Span) and guessed.text == "%%":
-                yield "%"
-            else:
-                yield guessed
+        else:
+            for number, piece in enumerate(_REFERENCE.split(part)):
+                yield Span(0, piece, data=_IN_STRING) if number % 2 else piece
 
 
 def _with_directives(text: str) -> Iterator[str | Span]:
     """Where printf is sure to read the string, every % starts a directive, however rare."""
+    directives = {match.start(): match for match in _PRINTF.finditer(text)}
+    within = {place for match in directives.values() for place in range(*match.span())}
+    guessed = Segment(text, tuple(span for span in find_spans(text) if span.start not in within))
     done = 0
-    for directive in _PRINTF.finditer(text):
-        yield text[done : directive.start()]
+    for start, directive in directives.items():
+        before = guessed.spans_before(start)
+        if before and guessed.spans[before - 1].end > start:  # A tag or an address holds it.
+            continue
+        yield from guessed.parts(done, start)
         if directive[0] == "%%":
             yield "%"
         else:
-            yield Span(0, directive[0], in_order=not directive["named"], data=_PRINTF)
+            in_order, is_usual = not directive["named"], is_span(directive[0])
+            yield Span(0, directive[0], in_order=in_order, is_guessed=is_usual, data=_IN_STRING)
         done = directive.end()
-    yield text[done:]
+    yield from guessed.parts(done)

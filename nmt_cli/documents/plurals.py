@@ -1,7 +1,7 @@
 """Which plural forms a translation needs, and from which form of the source each is made."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from nmt_cli.text.spans import find_spans
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 # No language's rule has a form for whole numbers that shows only above these, except for millions.
 COUNTS = range(200)
+_SPELLED_OUT = 20  # A model may write a word for a number up to this one.
 SHARED_FORM = "the source lacks this plural form, so check its grammar"
 
 
@@ -19,6 +20,7 @@ class Form(NamedTuple):
     category: str
     source_category: str
     warnings: tuple[str, ...] = ()
+    example: int | None = None  # It is a count that takes this form.
 
 
 def plural_forms(
@@ -46,11 +48,20 @@ def plural_forms(
         if left:
             in_use.append(category)
     uses = Counter(sources[category] for category in in_use)
-    return [
-        Form(category, source, (SHARED_FORM,) if category in in_use and uses[source] > 1 else ())
-        for category in CATEGORIES
-        if (source := sources.get(category))
-    ]
+    forms = []
+    for category in filter(sources.__contains__, CATEGORIES):
+        source, counts = sources[category], target_counts.get(category, [])
+        warnings = (SHARED_FORM,) if category in in_use and uses[source] > 1 else ()
+        example = example_count([count for count in counts if count not in exact_counts])
+        forms.append(Form(category, source, warnings, example))
+    return forms
+
+
+def example_count(counts: Sequence[int]) -> int | None:
+    """Chooses the number that the model is shown, so that it inflects the words for this form."""
+    if 1 in counts and 2 not in counts:
+        return 1
+    return next((count for count in counts if count > _SPELLED_OUT), next(iter(counts), None))
 
 
 def singular_serves(counts: Collection[int], singular: str, plural: str) -> bool:

@@ -8,7 +8,7 @@ from nmt_cli.documents import po
 from nmt_cli.documents.document import Document, Entry, Target, Unit
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.messages import Message, Syntax
-from nmt_cli.documents.plurals import COUNTS, SHARED_FORM, singular_serves
+from nmt_cli.documents.plurals import COUNTS, SHARED_FORM, Form, example_count, singular_serves
 from nmt_cli.documents.po_text import PoText
 from nmt_cli.text.languages import Languages, standard_code
 from nmt_cli.text.segment import Segment
@@ -119,18 +119,14 @@ class PoDocument(Document):
             if translation:
                 yield translation
                 continue
-            place = f"line {self._text.line_of(entry):,}"
+            place, form = f"line {self._text.line_of(entry):,}", None
             if entry.msgid_plural:
                 place += f" (form {number})"
-            is_shared = sources.count(source) > 1 and entry.msgid != entry.msgid_plural
-            yield Message(
-                Segment(source),
-                place,
-                self.languages,
-                syntax,
-                _memory_entry(entry, number, source),
-                (SHARED_FORM,) if is_shared else (),
-            )
+                warnings = (SHARED_FORM,) if sources.count(source) > 1 and len(sides) > 2 else ()
+                source_name = "msgid" if source == entry.msgid else "msgid_plural"
+                form = Form(str(number), source_name, warnings, example_count(self._counts[number]))
+            whole = _memory_entry(entry, number, source)
+            yield Message(Segment(source), place, self.languages, syntax, whole, form)
 
 
 def _memory_entry(entry: po.Entry, form: int, source: str) -> Entry:

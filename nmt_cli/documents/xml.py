@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from nmt_cli.documents.input_file import InputFile
+from nmt_cli.documents.input_file import MAX_NESTING, InputFile
 from nmt_cli.documents.opening import open_bytes
 from nmt_cli.errors import NmtError
 
 Element = Any  # lxml has no types of its own
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_RESOURCE_LIMIT = 114  # This is libxml2's code for it, which older versions of lxml do not name.
 _GUARDS = {"resolve_entities": False, "load_dtd": False, "no_network": True}
 
 
@@ -32,6 +33,11 @@ def parse_xml_file(file: InputFile) -> Element:
     try:
         return etree.fromstring(file.content, etree.XMLParser(strip_cdata=False, **_GUARDS))
     except etree.XMLSyntaxError as error:
+        if error.code == _RESOURCE_LIMIT:
+            raise file.error(
+                error.lineno or 1,
+                f"this is nested over {MAX_NESTING} levels deep, or a text is too large.",
+            ) from None
         raise file.error(error.lineno or 1, f"this is not well-formed XML: {error.msg}.") from None
 
 
@@ -48,13 +54,17 @@ def stream_elements(path: Path, *names: str) -> Iterator[Element]:
                 del element.getparent()[0]
 
 
-def root_name(path: Path) -> str:
-    """The name of the outermost element, which says what kind of XML this is."""
+def root_name(path: Path, forgiving: bool = False) -> str:
+    """The name of the outermost element, which says what kind of XML this is.
+
+    With `forgiving`, a fault further on does not hide it, and text without one gives "".
+    """
     from lxml import etree
 
     with _open_xml(path) as file:
-        _, root = next(etree.iterparse(file, events=["start"], **_GUARDS))
-        return local_name(root)
+        for _, root in etree.iterparse(file, events=["start"], recover=forgiving, **_GUARDS):
+            return local_name(root)
+    return ""
 
 
 def local_name(element: Element) -> str:

@@ -27,6 +27,7 @@ class Span:
     partner: "Span | None" = field(default=None, repr=False)  # The other tag of a pair.
     in_order: bool = False  # Such spans keep their order, as %s must, which is filled by position.
     is_guessed: bool = False  # It was found in plain text, and no parser vouches for it.
+    example: int | None = None  # It stands for a count like this, which decides the grammar.
     data: Any = None  # Whatever its maker wants to find again in the translation.
     source: "Span | None" = field(default=None, repr=False)  # The span that this one is a copy of.
 

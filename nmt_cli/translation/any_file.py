@@ -8,7 +8,7 @@ from typing import Any
 
 from nmt_cli.documents.choice import FORMATS, document_class, format_of, read_document
 from nmt_cli.documents.input_file import InputFile
-from nmt_cli.documents.opening import new_binary_file
+from nmt_cli.documents.opening import format_suffix, new_binary_file
 from nmt_cli.documents.table import parse_columns
 from nmt_cli.errors import NmtError, OptionError
 from nmt_cli.reporter import SILENT, Reporter
@@ -25,6 +25,11 @@ from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.directions import Directions
 
 _ONLY_FOR_LINES = {"raw": "--raw", "n_best": "--n-best", "align": "--align", "json": "--json"}
+_DOUBTS = {
+    ".csv": "To translate one column, give --columns.",
+    ".tsv": "To translate one column, give --columns.",
+    ".xml": "Of XML, only Android's strings and XLIFF are parsed.",
+}
 
 
 class FileJob:
@@ -43,6 +48,7 @@ class FileJob:
         self._lines = LineJob(source, output, options, encoding, as_json)
         self._columns = None if columns is None else parse_columns(columns)
         self.format = self._choose_format(format)
+        self._doubt = None if format else _DOUBTS.get(format_suffix(source))
         check_streams(source, output)
         self._file = None if self.format == "text" else InputFile.read(source, encoding)
 
@@ -58,6 +64,8 @@ class FileJob:
     def run(self, translator: Translator, reporter: Reporter) -> Summary:
         options, output = self._read_options(translator, reporter), self._lines.output
         if self._file is None:
+            if self._doubt:
+                reporter.warn(f"{self._lines.source} is translated line for line. {self._doubt}")
             return translate_lines(translator, replace(self._lines, options=options), reporter)
         document = read_document(self._file, self.format, translator.languages, self._columns)
         # The output is opened first, so that no work is spent on a file that cannot be written.

@@ -98,8 +98,8 @@ def _translate_in_parts(
 def _identity(segment: Segment) -> Hashable:
     """It is the same for two segments that must get the same translation."""
     return segment.text, *(
-        (span.start, span.end, span.kind, span.opens, span.closes, span.in_order, span.is_guessed)
-        for span in segment.spans
+        (s.start, s.end, s.kind, s.opens, s.closes, s.in_order, s.is_guessed, s.example)
+        for s in segment.spans
     )
 
 

@@ -50,10 +50,14 @@ def copyable_stand_ins(
             meaning = span.text if span else place.restored
             neighbours = text[place.start - 1 : place.start] + text[place.end : place.end + 1]
             is_number = bool(_COUNTS.search(meaning)) != other_style
+            stands_alone = not re.search(rf"\w|{TOKEN.pattern}", neighbours)
+            example = span.example if span and not other_style else None
             character = html.unescape(meaning)
             if len(character) == 1 < len(meaning) and character in "&\"'" and not other_style:
                 shown = character if character not in text else next(codes)
-            elif is_number and not re.search(rf"\w|{TOKEN.pattern}", neighbours):
+            elif stands_alone and example is not None and str(example) not in text:
+                shown = str(example)
+            elif stands_alone and is_number:
                 shown = next(numbers)
             else:
                 shown = next(codes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmt_cli.text.numbers import set_apart
 from nmt_cli.text.placeholder_tokens import TOKEN, single_spaced, without_tokens
-from nmt_cli.text.segment import Kind, Span
+from nmt_cli.text.segment import OBJECT, Kind, Span
 from nmt_cli.text.words import WORD, starts_with_word
 from nmt_cli.translation.attribution import Attribution, translated_words
 from nmt_cli.translation.checking import enclosing_tags, is_well_formed
@@ -42,7 +42,8 @@ def place_missing(sentences: Sequence[Sentence], attribution: Attribution) -> No
             output.text = without_tokens(output.text)
             left_over.append((sentence, output))
         if names := [_name(each) for each in doubtful if _is_word(each)]:
-            output.warnings.append(f"the place of {listed(names)} is a guess")
+            what = "a placeholder" if any(OBJECT in name for name in names) else listed(names)
+            output.warnings.append(f"the place of {what} is a guess")
     place_in_order(left_over, attribution)
     for sentence in sentences:
         if any(stand_in.span is None for stand_in in sentence.stand_ins):

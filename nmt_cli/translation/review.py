@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import regex
 
-from nmt_cli.text.lines import UNSPACED
+from nmt_cli.text.lines import UNSPACED, normalize
 from nmt_cli.translation.checking import lost_literals
 from nmt_cli.translation.literals import Literals
 from nmt_cli.translation.records import Output, Sentence
@@ -25,10 +25,11 @@ _MOST_LISTED = 3
 def review(sentence: Sentence, literals: Literals, is_monolingual: bool) -> None:
     """Adds the warnings to each output, and lowers its confidence for them and for shortness."""
     source_length = _length(sentence.text)
+    with_terms = " ".join([sentence.text, *(term.target for term in sentence.terms)])
     for output in sentence.outputs:
         if lost := lost_literals(output, sentence, literals):
             output.warnings.append(f"the translation lacks {listed(each.text for each in lost)}")
-        if invented := literals.invented_numbers(sentence.text, output.text):
+        if invented := literals.invented_numbers(with_terms, output.text):
             output.warnings.append(f"the translation has {listed(invented)}, unlike the source")
         if not is_monolingual and _has_untranslated_text(sentence, output):
             output.warnings.append("some text was left untranslated")
@@ -41,7 +42,7 @@ def review(sentence: Sentence, literals: Literals, is_monolingual: bool) -> None
 
 
 def listed(texts: Iterable[str]) -> str:
-    quoted = [f"'{text[:40]}'" for text in dict.fromkeys(texts)]
+    quoted = [f"'{normalize(text)[:40]}'" for text in dict.fromkeys(texts)]
     more = f" and {len(quoted) - _MOST_LISTED} more" if len(quoted) > _MOST_LISTED else ""
     return ", ".join(quoted[:_MOST_LISTED]) + more
 

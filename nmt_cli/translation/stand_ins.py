@@ -16,7 +16,14 @@ from nmt_cli.translation.literals import Literal
 from nmt_cli.translation.records import Output, Sentence, StandIn
 
 # What looks like this is filled with a number, and a number in its place gets the right grammar.
-_COUNTS = re.compile(r"(?i)^\W?\d[\d.,]*\W*\w{0,3}$|^%\S*[diuf]$|^\W*[#n]\W*$|count|num|total")
+_COUNTS = re.compile(
+    r"""
+      ^\W?\d[\d.,]*\W*\w{0,3}$                             # 37, $19.99, 25 kg
+    | ^%\S*[diuf]$ | ^\W*[#n]\W*$                          # %d, %1$.2f, {n}, ICU's #
+    | ((?<![a-z])(count|num|number|total)|Count)(?![a-z])  # {count}, {fileCount}, not {account}
+    """,
+    re.VERBOSE,
+)
 
 
 def token_stand_ins(

@@ -88,3 +88,9 @@ def test_a_glossary_decides_about_a_term_with_digits(translator):
     line, glossary = DOG.replace("ball", "MP3"), {"MP3": "Tondatei"}
     assert len(model_inputs(translator, line, glossary=glossary)) == 1
     assert "Tondatei" in translator.translate([line], glossary=glossary)[0]
+
+
+def test_a_placeholder_that_names_a_count_is_shown_as_a_number(trained):
+    beams = {"X1 has 71 dogs": ["X1 hat 71 Hunde"]}
+    found, _ = scripted(trained, "{account} has {dogCount} dogs", beams)
+    assert found.text == "{account} hat {dogCount} Hunde"

@@ -1,6 +1,8 @@
 """The one path from a segment to its translation."""
 
+import copy
 from collections.abc import Sequence
+from functools import partial
 
 import regex
 
@@ -21,6 +23,7 @@ from nmt_cli.translation.placing import place_missing
 from nmt_cli.translation.records import Sentence, TranslatedSegment
 from nmt_cli.translation.repairing import Repairer
 from nmt_cli.translation.review import review
+from nmt_cli.translation.scheduling import Schedule, all_at_once
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.spelling import Respeller
 from nmt_cli.translation.splitting import SentenceSplitter
@@ -40,6 +43,12 @@ class Stages:
         self._literals = Literals(model.vocabulary, self._languages)
         self._repairer = Repairer(self._searcher, self._literals, knows_tokens)
         self._attribution = Attribution(forced, model.vocabulary)
+        self._schedule: Schedule = all_at_once
+
+    def scheduled_by(self, schedule: Schedule) -> "Stages":
+        other = copy.copy(self)
+        other._schedule = schedule
+        return other
 
     def translate(
         self,
@@ -53,7 +62,7 @@ class Stages:
         first_number: int = 0,
     ) -> list[list[TranslatedSegment]]:
         """Returns each segment's `settings.n_best` translations. `raw` leaves only the search."""
-        source_language, target_language = self._languages
+        target_language = self._languages.target
         approved = [memory.translate(segment) if memory else None for segment in segments]
         segments = [
             Segment("") if found else with_protected(segment, patterns)
@@ -63,6 +72,28 @@ class Stages:
         splits = [split(segment, number) for number, segment in enumerate(segments, first_number)]
         sentences = [sentence for each in splits for sentence in each.sentences]
 
+        work = partial(self._translate_sentences, settings=settings, glossary=glossary, raw=raw)
+        kind = (self._searcher, settings, id(glossary), raw)
+        self._schedule(work, kind, sentences)
+
+        return [
+            [
+                found
+                or (join_verbatim(each, outputs) if raw else join(each, outputs, target_language))
+                for outputs in choose_outputs(each.sentences, settings)
+            ]
+            for each, found in zip(splits, approved, strict=True)
+        ]
+
+    def _translate_sentences(
+        self,
+        sentences: Sequence[Sentence],
+        settings: SearchSettings,
+        glossary: Glossary | None,
+        raw: bool,
+    ) -> None:
+        """Sets the `outputs` of each sentence."""
+        source_language, target_language = self._languages
         if not raw:
             for sentence in sentences:
                 protect(sentence, self._respeller)
@@ -78,15 +109,6 @@ class Stages:
             enforce_terms(sentences, self._attribution)
             for sentence in sentences:
                 review(sentence, self._literals, source_language == target_language)
-
-        return [
-            [
-                found
-                or (join_verbatim(each, outputs) if raw else join(each, outputs, target_language))
-                for outputs in choose_outputs(each.sentences, settings)
-            ]
-            for each, found in zip(splits, approved, strict=True)
-        ]
 
     def _recase(self, sentence: Sentence, glossary: Glossary | None) -> None:
         """Also finds the glossary's terms, since they depend on the case as it was written."""

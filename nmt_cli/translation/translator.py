@@ -34,6 +34,7 @@ from nmt_cli.translation.memory_files import read_memory
 from nmt_cli.translation.options import Options, check_options
 from nmt_cli.translation.path import Stages
 from nmt_cli.translation.records import TranslatedSegment
+from nmt_cli.translation.scheduling import Schedule
 from nmt_cli.translation.search_settings import search_settings
 from nmt_cli.translation.setup import Setup
 from nmt_cli.translation.summary import Summary
@@ -117,6 +118,12 @@ class Translator:
         other._engine = self._engine.with_prompt(direction.prompt)
         other._forced = self._forced.with_prompt(direction.prompt)
         other._stages = Stages(other._models, other._engine, other._forced)
+        return other
+
+    def _scheduled_by(self, schedule: Schedule) -> "Translator":
+        """The same translator, whose sentences wait for their turn."""
+        other = copy.copy(self)
+        other._stages = self._stages.scheduled_by(schedule)
         return other
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:

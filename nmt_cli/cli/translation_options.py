@@ -15,6 +15,16 @@ def translation_options(*names: str) -> Decorator:
     return together(*map(_flag, names or everything))
 
 
+def options_by_direction(*names: str) -> Decorator:
+    """Adds options that name files to a command that has several directions at once."""
+    flags = []
+    for name in names:
+        _, about = TYPES_AND_ABOUTS[name]
+        help = f"{about.help} With several directions, name its own: en-de={about.metavar}."
+        flags.append(click.option(f"--{name}", multiple=True, metavar=about.metavar, help=help))
+    return together(*flags)
+
+
 def _flag(name: str) -> Decorator:
     kind, about = TYPES_AND_ABOUTS[name]
     flag, help = "--" + name.replace("_", "-"), about.help

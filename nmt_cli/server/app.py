@@ -1,149 +1,161 @@
-"""The routes."""
+"""The routes, as LibreTranslate defines them."""
 
-import asyncio
 import hmac
-import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
-from urllib.parse import parse_qsl
+from typing import Any, TypeVar
 
 from starlette.applications import Starlette
-from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Message
 
 from nmt_cli.errors import NmtError
+from nmt_cli.server import description, requests
 from nmt_cli.server.batcher import Batcher, BusyError
+from nmt_cli.server.detection import detect
+from nmt_cli.server.downloads import Downloads
+from nmt_cli.server.files import FileRequest
 from nmt_cli.server.page import page_routes
-from nmt_cli.server.routing import Router
-from nmt_cli.text.lines import checked_lines
-from nmt_cli.translation.translator import Translator
+from nmt_cli.server.routing import AUTO, Router
+from nmt_cli.server.texts import TextRequest
+from nmt_cli.translation.scheduling import Schedule
 
-MAX_BODY_BYTES = 1_000_000
-_MAX_ALTERNATIVES = 9
+Result = TypeVar("Result")
 
 
-def make_app(translators: Sequence[Translator], api_key: str | None = None) -> Starlette:
-    service = _Service(translators, api_key)
-    return Starlette(
-        routes=[
-            *page_routes(),
-            Route("/health", service.health),
-            Route("/languages", service.languages, methods=["GET", "POST"]),
-            Route("/translate", service.translate, methods=["POST"]),
-        ],
-        exception_handlers=dict.fromkeys(
-            (HTTPException, NmtError, ClientDisconnect, Exception), _as_json
-        ),
+def make_app(router: Router, api_key: str | None = None, origins: Sequence[str] = ()) -> Starlette:
+    """Web pages from `origins` may read the answers."""
+    service = _Service(router, api_key)
+    routes = [
+        *page_routes(),
+        Route("/health", service.health),
+        Route("/spec", service.spec),
+        Route("/frontend/settings", service.settings),
+        Route("/languages", service.languages, methods=["GET", "POST"]),
+        Route("/detect", service.detect, methods=["POST"]),
+        Route("/translate", service.translate, methods=["POST"]),
+        Route("/translate_file", service.translate_file, methods=["POST"]),
+        Route("/download_file/{filename}", service.download_file),
+    ]
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["*"],
+        expose_headers=["Content-Disposition", "Retry-After"],
+    )
+    errors = (HTTPException, NmtError, BusyError, ClientDisconnect, Exception)
+    app = Starlette(
+        routes=routes,
+        middleware=[cors] if origins else [],
+        exception_handlers=dict.fromkeys(errors, _as_json),
         lifespan=service.lifespan,
     )
+    app.state.batcher = service.batcher
+    return app
 
 
 class _Service:
-    def __init__(self, translators: Sequence[Translator], api_key: str | None) -> None:
-        self.router, self.api_key, self.batcher = Router(translators), api_key, Batcher()
+    def __init__(self, router: Router, api_key: str | None) -> None:
+        self._router, self._api_key = router, api_key
+        self._languages = router.languages()
+        self._downloads = Downloads()
+        self.batcher = Batcher()
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
-        task = asyncio.create_task(self.batcher.run())
         yield
-        task.cancel()
+        self.batcher.close()
 
     async def health(self, _: Request) -> Response:
         return JSONResponse({"status": "ok"})
 
+    async def spec(self, _: Request) -> Response:
+        return JSONResponse(description.spec())
+
+    async def settings(self, _: Request) -> Response:
+        has_key = self._api_key is not None
+        return JSONResponse(description.frontend_settings(self._router.default, has_key))
+
     async def languages(self, _: Request) -> Response:
-        return JSONResponse(self.router.languages())
+        return JSONResponse(self._languages)
+
+    async def detect(self, request: Request) -> Response:
+        fields = await requests.read_fields(request)
+        self._check_key(fields)
+        text = "\n".join(requests.texts_in(fields))
+        codes = [language["code"] for language in self._languages]
+        detection = await self._run(request, lambda _: detect(text, codes), len(text))
+        return JSONResponse([detection.as_json()])
 
     async def translate(self, request: Request) -> Response:
-        fields = await _fields(request)
-        given = str(fields.get("api_key") or "").encode(errors="replace")
-        if self.api_key and not hmac.compare_digest(given, self.api_key.encode(errors="replace")):
-            raise HTTPException(403, "Invalid API key" if given else "Please give an api_key")
-        texts, alternatives = _texts(fields), _alternatives(fields)
-        source, target = (str(_required(fields, name)) for name in ("source", "target"))
-        translator = self.router.translator_for(source, target)
-        try:
-            found = await self.batcher.translate(translator, texts, 1 + alternatives)
-        except BusyError:
-            raise HTTPException(
-                429, "Too many requests are waiting", {"Retry-After": "1"}
-            ) from None
-        answer: dict[str, list[Any]] = {"translatedText": [each.text for each in found]}
+        fields = await requests.read_fields(request)
+        self._check_key(fields)
+        texts, alternatives = requests.texts_in(fields), requests.alternatives_in(fields)
+        source, target = _direction_in(fields)
+        is_html = requests.is_html(fields)
+        work = TextRequest(self._router, texts, source, target, is_html, alternatives)
+        # An empty text counts too, or a list of them would cost nothing.
+        answers = await self._run(request, work.answer, sum(len(text) + 1 for text in texts))
+
+        lists: dict[str, list[Any]] = {"translatedText": [answer.text for answer in answers]}
         if alternatives:
-            others = (dict.fromkeys(other.text for other in each.n_best or ()) for each in found)
-            answer["alternatives"] = [list(texts)[1:] for texts in others]
-        if source == "auto":  # nothing was detected: there was one model for this target
-            assumed = {"confidence": 0, "language": translator.languages.source}
-            answer["detectedLanguage"] = [assumed] * len(texts)
-        is_batch = isinstance(fields["q"], list)
-        return JSONResponse({key: value if is_batch else value[0] for key, value in answer.items()})
+            lists["alternatives"] = [answer.alternatives for answer in answers]
+        if source == AUTO:
+            lists["detectedLanguage"] = [answer.detection.as_json() for answer in answers]
+        if any(answer.warnings for answer in answers):
+            lists["warnings"] = [answer.warnings for answer in answers]
+        if isinstance(fields["q"], list):
+            return JSONResponse(lists)
+        return JSONResponse({key: only for key, [only] in lists.items()})
+
+    async def translate_file(self, request: Request) -> Response:
+        fields = await requests.read_upload(request)
+        self._check_key(fields)
+        upload = requests.required(fields, "file")
+        work = FileRequest(self._router, upload, *_direction_in(fields))
+        # Files have limits of their own, so that they cannot crowd out the texts.
+        with self._downloads.room_for(len(upload.content)):
+            file = await self._run(request, work.answer, characters=0)
+        url = request.url_for("download_file", filename=self._downloads.keep(file))
+        answer: dict[str, Any] = {"translatedFileUrl": str(url)}
+        if file.warnings:
+            answer["warnings"] = file.warnings
+        return JSONResponse(answer)
+
+    async def download_file(self, request: Request) -> Response:
+        return self._downloads.response(request.path_params["filename"])
+
+    async def _run(
+        self, request: Request, task: Callable[[Schedule], Result], characters: int
+    ) -> Result:
+        return await requests.while_connected(request, self.batcher.run(task, characters))
+
+    def _check_key(self, fields: requests.Fields) -> None:
+        """GNOME Dialect tells these two errors from others by their exact words."""
+        if self._api_key is None:
+            return
+        given = str(fields.get("api_key") or "").strip()
+        if not given:
+            raise HTTPException(403, "Please contact the server operator to obtain an API key")
+        keys = (key.encode(errors="replace") for key in (given, self._api_key))
+        if not hmac.compare_digest(*keys):
+            raise HTTPException(403, "Invalid API key")
 
 
-async def _fields(request: Request) -> dict[str, Any]:
-    too_large = HTTPException(
-        413, f"The request has over {MAX_BODY_BYTES:,} bytes. Send it in parts"
-    )
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    received = 0
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        if (received := received + len(message.get("body", b""))) > MAX_BODY_BYTES:
-            raise too_large
-        return message
-
-    bounded = Request(request.scope, receive)
-    body = await bounded.body()
-    # curl -d calls anything a form.
-    if "json" in request.headers.get("content-type", "") or body.lstrip().startswith(b"{"):
-        try:
-            fields = json.loads(body)
-        except (ValueError, RecursionError):
-            fields = None
-        if not isinstance(fields, dict):
-            raise NmtError("Invalid request: the body is not a JSON object")
-        return fields
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        form = await bounded.form(max_files=0)
-    else:  # Starlette would read curl's unescaped UTF-8 as Latin-1
-        try:
-            form = FormData(list(parse_qsl(body.decode(), keep_blank_values=True, errors="strict")))
-        except UnicodeError:
-            raise NmtError("Invalid request: the form is not in UTF-8") from None
-    fields = {**request.query_params, **form}
-    return fields | {"q": form.getlist("q")} if len(form.getlist("q")) > 1 else fields
-
-
-def _required(fields: dict[str, Any], name: str) -> Any:
-    if fields.get(name) is None:
-        raise NmtError(f"Invalid request: missing {name} parameter")
-    return fields[name]
-
-
-def _texts(fields: dict[str, Any]) -> list[str]:
-    if (fields.get("format") or "text") not in ("text", "html"):
-        raise NmtError("Invalid request: format must be text or html")
-    texts = _required(fields, "q")
-    return checked_lines(texts if isinstance(texts, list) else [texts])
-
-
-def _alternatives(fields: dict[str, Any]) -> int:
-    given = str(fields.get("alternatives") or 0)
-    if given not in map(str, range(_MAX_ALTERNATIVES + 1)):
-        raise NmtError(f"Invalid request: alternatives must be from 0 to {_MAX_ALTERNATIVES}")
-    return int(given)
+def _direction_in(fields: requests.Fields) -> tuple[str, str]:
+    return str(requests.required(fields, "source")), str(requests.required(fields, "target"))
 
 
 async def _as_json(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, BusyError):
+        return JSONResponse({"error": "Too many requests are waiting"}, 429, {"Retry-After": "1"})
     if isinstance(error, NmtError | ClientDisconnect):
         return JSONResponse({"error": str(error)}, 400)
     return JSONResponse({"error": "The server failed. Its log says why"}, 500)

@@ -1,18 +1,31 @@
-"""The socket, and uvicorn on it."""
+"""The socket, uvicorn on it, and how it stops."""
 
+import asyncio
+import gc
 import ipaddress
 import signal
 import socket
+import sys
+import time
+from types import FrameType
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
+from nmt_cli.server.batcher import Batcher
+
+GRACE_SECONDS = 5  # A server that is stopping, and has nothing to translate, waits this long.
+_POLL_SECONDS = 0.1
+# The search gives up the interpreter's lock for every kernel. While another thread parses a large
+# document, it waits this long to get it back each time, and Python's default is 5 ms.
+_THREAD_SWITCH_SECONDS = 0.00005
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Before the models load, so that a port in use is known at once."""
+    """Opens the socket. This comes before the models load, so a port in use is known at once."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -29,12 +42,42 @@ def listen(host: str, port: int) -> socket.socket:
 def serve_on(
     listener: socket.socket, app: Starlette, what: str, has_key: bool, reporter: Reporter
 ) -> None:
-    """Until Ctrl-C or SIGTERM, and then until what was accepted is answered."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
-    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again when it is done
-        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    """Serves until Ctrl-C or SIGTERM, and then until what was accepted is answered."""
+    server = Server(app, log_level="warning")
+    for number in (signal.SIGINT, signal.SIGTERM):  # One may come before uvicorn listens for it.
+        signal.signal(number, server.handle_exit)
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    gc.freeze()  # Otherwise each full collection stops all requests to walk over torch's objects.
     host, port = listener.getsockname()[:2]
     if not has_key and not ipaddress.ip_address(host).is_loopback:
         reporter.warn("Anyone who can reach this machine may translate. --api-key limits that.")
-    reporter.note(f"Serving {what} at http://{f'[{host}]' if ':' in host else host}:{port}")
+    shown_host = f"[{host}]" if ":" in host else host
+    reporter.note(f"Serving {what} at http://{shown_host}:{port}")
     server.run([listener])
+
+
+class Server(uvicorn.Server):
+    """When it stops, it waits for translations, but not for clients that have stalled."""
+
+    def __init__(self, app: Starlette, **logging: Any) -> None:
+        super().__init__(uvicorn.Config(app, access_log=False, ws="none", **logging))
+        self._batcher: Batcher = app.state.batcher
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """The next Ctrl-C is left to the system, which ends the process at once."""
+        self.should_exit = True
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        dropping = asyncio.create_task(self._drop_stalled_clients())
+        await super().shutdown(sockets)
+        dropping.cancel()
+
+    async def _drop_stalled_clients(self) -> None:
+        last_work = time.monotonic()
+        while time.monotonic() - last_work < GRACE_SECONDS:
+            await asyncio.sleep(_POLL_SECONDS)
+            if not self._batcher.is_idle:
+                last_work = time.monotonic()
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()

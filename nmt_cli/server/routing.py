@@ -1,6 +1,6 @@
 """Which of the served models, and which of its directions, a request asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,14 +13,15 @@ from nmt_cli.text.language_codes import closest_code
 from nmt_cli.text.languages import Languages, english_name, standard_code
 from nmt_cli.translation.translator import Translator
 
-_LONGEST_CODE = 35  # characters, as BCP 47 advises
-_DIRECTIONS_KEPT = 64  # ready to translate; NLLB has 40,000
+AUTO = "auto"  # As a source, it asks the server to choose.
+_LONGEST_CODE = 35  # BCP 47 advises room for so many characters.
+_DIRECTIONS_KEPT = 64  # So many stay ready to translate. NLLB has 40,000.
 
 
 def load_translators(
     paths: Sequence[Path], device: str, precision: str, reporter: Reporter
 ) -> list[Translator]:
-    """One for each model. A model with several directions need not have a default."""
+    """Loads one for each model. A model with several directions need not have a default."""
     translators, seen = [], []
     for path in paths:
         folder = find_model(path, reporter)
@@ -48,21 +49,21 @@ class _ServedModel:
     def __init__(self, translator: Translator) -> None:
         self.translator, self.directions = translator, translator._models[0].record.directions
         self.pairs = translator.directions
-        self._sources: dict[str, list[str]] = {}  # by target
+        self._sources_of: dict[str, list[str]] = {}
         for source, target in self.pairs:
-            self._sources.setdefault(target, []).append(source)
+            self._sources_of.setdefault(target, []).append(source)
 
     def fitting(self, source: str, target: str) -> list[Languages]:
-        """The directions that could be meant. A source of "auto" fits any."""
+        """Lists the directions that could be meant. A source of "auto" fits any."""
         if len(self.pairs) == 1:
             # Such a model's codes are its user's, and zh may stand for either script.
             [only] = self.pairs
-            has_source = source == "auto" or standard_code(source) == standard_code(only.source)
+            has_source = source == AUTO or standard_code(source) == standard_code(only.source)
             has_target = standard_code(target) == standard_code(only.target)
             return [only] if has_source and has_target else []
-        if source == "auto":
-            known = closest_code(target, self._sources)
-            return [Languages(each, known) for each in self._sources[known]] if known else []
+        if source == AUTO:
+            known = closest_code(target, self._sources_of)
+            return [Languages(each, known) for each in self._sources_of[known]] if known else []
         direction = self.directions.find(Languages(source, target))
         return [direction.languages] if direction else []
 
@@ -73,12 +74,15 @@ class Router:
     def __init__(self, translators: Sequence[Translator]) -> None:
         self._models = [_ServedModel(translator) for translator in translators]
         self._translator_of = lru_cache(_DIRECTIONS_KEPT)(_translator_of)
+        self.default = translators[0].languages
+        self.has_one_direction = sum(len(model.pairs) for model in self._models) == 1
+        self.options: dict[Languages, dict[str, Any]] = {}  # These hold glossaries and memories.
 
     def describe(self) -> str:
         return ", ".join(model.directions.describe() for model in self._models)
 
     def languages(self) -> list[dict[str, Any]]:
-        """As LibreTranslate lists them."""
+        """Lists them as LibreTranslate does: every target has an entry of its own."""
         targets: dict[str, dict[str, None]] = {}
         for model in self._models:
             for source, target in model.pairs:
@@ -89,23 +93,41 @@ class Router:
             for code, its_targets in targets.items()
         ]
 
+    def sources_for(self, source: str, target: str) -> list[str]:
+        """Lists the sources that a request could mean, as the models spell them."""
+        routes = self._routes(source, target)
+        return list(dict.fromkeys(route.languages.source for route in routes))
+
     def translator_for(self, source: str, target: str) -> Translator:
+        routes = self._routes(source, target)
+        if len({route.languages for route in routes}) > 1:
+            raise self._error("Several directions fit", source, target)
+        return self._translator_of(min(routes, key=lambda route: len(route.model.pairs)))
+
+    def options_for(self, languages: Languages) -> Mapping[str, Any]:
+        return self.options.get(languages, {})
+
+    def _routes(self, source: str, target: str) -> list[_Route]:
+        """Codes that are spelled as the request spells them win over codes of the same meaning."""
         source, target = source[:_LONGEST_CODE], target[:_LONGEST_CODE]
-        routes = [_Route(m, pair) for m in self._models for pair in m.fitting(source, target)]
+        routes = []
+        for model in self._models:
+            routes += [_Route(model, languages) for languages in model.fitting(source, target)]
+        if not routes:
+            raise self._error("No model translates", source, target)
         exact = [route for route in routes if _is_spelled(route.languages, source, target)]
-        routes = exact or routes
-        if len({route.languages for route in routes}) == 1:
-            return self._translator_of(min(routes, key=lambda route: len(route.model.pairs)))
-        problem = "Several directions fit" if routes else "No model translates"
-        asked = f"{source[:20]!a} to {target[:20]!a}"
-        raise NmtError(f"{problem} {asked}. The server translates {self.describe()}")
+        return exact or routes
+
+    def _error(self, problem: str, source: str, target: str) -> NmtError:
+        asked = f"{source[:_LONGEST_CODE]!a} to {target[:_LONGEST_CODE]!a}"
+        return NmtError(f"{problem} {asked}. The server translates {self.describe()}")
 
 
 def _is_spelled(languages: Languages, source: str, target: str) -> bool:
     def is_alike(first: str, second: str) -> bool:
         return first.lower().replace("_", "-") == second.lower().replace("_", "-")
 
-    has_source = source == "auto" or is_alike(source, languages.source)
+    has_source = source == AUTO or is_alike(source, languages.source)
     return has_source and is_alike(target, languages.target)
 
 

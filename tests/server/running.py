@@ -3,16 +3,16 @@
 import threading
 from contextlib import contextmanager
 
-import uvicorn
-
 from nmt_cli.server.app import make_app
-from nmt_cli.server.listening import listen
+from nmt_cli.server.listening import Server, listen
+from nmt_cli.server.routing import Router
 
 
 @contextmanager
-def serving(translators, api_key=None):
-    """Yields its port."""
-    server = uvicorn.Server(uvicorn.Config(make_app(translators, api_key), log_config=None))
+def serving(translators, api_key=None, origins=()):
+    """Takes translators or a router, and yields the port."""
+    router = translators if isinstance(translators, Router) else Router(translators)
+    server = Server(make_app(router, api_key, origins), log_config=None)
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

@@ -44,10 +44,14 @@ def test_all_directions_of_a_model_are_served_with_their_prompts(trained, tmp_pa
             found = request(port, {"q": TEXT, "source": source, "target": target})
             assert found[1]["translatedText"] == expected
             answers.add(expected)
-        status, answer = request(port, {"q": TEXT, "source": "auto", "target": "fr"})
+        texts = [TEXT, "De hond ziet een bal, en de kat koopt een schilderij."]
+        _, answer = request(port, {"q": texts, "source": "auto", "target": "fr"})
+        for number, source in enumerate(["en", "nl"]):
+            _, told = request(port, {"q": texts[number], "source": source, "target": "fr"})
+            assert answer["translatedText"][number] == told["translatedText"]
+            assert answer["detectedLanguage"][number]["language"] == source
+            assert answer["detectedLanguage"][number]["confidence"] > 0
     assert len(answers) == 3
-    assert status == 400
-    assert "Several directions fit" in answer["error"]
     with pytest.raises(NmtError, match="second model for en-de, en-fr, nl-fr"):
         load_translators([tmp_path, tmp_path], "cpu", "fp32", SILENT)
 

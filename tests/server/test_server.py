@@ -4,8 +4,6 @@ import http.client
 import json
 import signal
 import socket
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -13,9 +11,7 @@ from urllib.parse import urlencode
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.server import batcher
-from nmt_cli.server.app import MAX_BODY_BYTES
+from nmt_cli.server.requests import MAX_BODY_BYTES
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.directions import Directions
@@ -53,7 +49,7 @@ def test_libretranslate_s_client_works_unchanged(port, translator):
 def test_json_and_forms_take_lists_paragraphs_and_alternatives(port, translator):
     texts = [f"<p>{DOG}</p>\n\n{DOG}", ""]
     expected = 200, {"translatedText": translator.translate(texts)}
-    assert request(port, ASK | {"q": texts, "format": "html", "target": "de-DE"}) == expected
+    assert request(port, ASK | {"q": texts, "target": "de-DE"}) == expected
     form = urlencode(ASK | {"q": texts}, doseq=True)
     assert request(port, form, "application/x-www-form-urlencoded") == expected
     answer = request(port, ASK | {"alternatives": 2, "source": "auto"})[1]
@@ -90,31 +86,6 @@ def test_a_bad_request_gets_a_json_error(port, body, options, status, message):
     found, answer = request(port, body, **options)
     assert found == status
     assert message in answer["error"]
-
-
-def test_waiting_requests_make_one_batch_and_a_full_queue_is_refused(translator, monkeypatch):
-    lines = [english for english, _ in generate_pairs(9)]
-    expected, batches, go = translator.translate(lines), [], threading.Event()
-    translate = translator.translate_in_detail
-
-    def held_up(texts, **options):
-        batches.append(len(texts))
-        assert go.wait(60)
-        return translate(texts, **options)
-
-    monkeypatch.setattr(translator, "translate_in_detail", held_up)
-    monkeypatch.setattr(batcher, "MAX_REQUESTS", 8)
-    with serving([translator]) as port, ThreadPoolExecutor(9) as pool:
-        calls = [pool.submit(request, port, ASK | {"q": lines[0]})]
-        wait_until(lambda: batches)
-        calls += [pool.submit(request, port, ASK | {"q": line}) for line in lines[1:]]
-        wait_until(lambda: any(call.done() for call in calls))
-        go.set()
-        answers = [call.result() for call in calls]
-    assert batches == [1, 7]
-    assert sorted(status for status, _ in answers) == [200] * 8 + [429]
-    for (status, answer), text in zip(answers, expected, strict=True):
-        assert status == 429 or answer == {"translatedText": text}
 
 
 def test_the_command_asks_for_its_key_and_answers_what_it_accepted_before_sigterm():

@@ -1,0 +1,111 @@
+"""The work of /translate: from texts or HTML to translations, alternatives and warnings."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from nmt_cli.documents.choice import read_document
+from nmt_cli.documents.document import Document, Target, Unit
+from nmt_cli.documents.input_file import InputFile
+from nmt_cli.server.detection import Detection, detect, without_spans
+from nmt_cli.server.routing import AUTO, Router
+from nmt_cli.text.languages import Languages
+from nmt_cli.translation.documents import translate_document
+from nmt_cli.translation.scheduling import Schedule
+from nmt_cli.translation.translator import Translator
+
+_NOT_YET_DETECTED = Detection(AUTO, 0)
+
+
+@dataclass
+class Answer:
+    text: str
+    warnings: list[str]
+    alternatives: list[str] = field(default_factory=list)
+    detection: Detection = _NOT_YET_DETECTED
+
+
+@dataclass(frozen=True)
+class TextRequest:
+    router: Router
+    texts: list[str]
+    source: str
+    target: str
+    is_html: bool = False
+    alternatives: int = 0
+
+    def answer(self, schedule: Schedule) -> list[Answer]:
+        """Each text's language is detected by itself, so a list may need several directions."""
+        detections = self._detections()
+        numbers_by_source = defaultdict(list)
+        for number, detection in enumerate(detections):
+            numbers_by_source[detection.language].append(number)
+        answers = {}
+        for source, numbers in numbers_by_source.items():
+            translator = self.router.translator_for(source, self.target)._scheduled_by(schedule)
+            found = self._translate(translator, [self.texts[number] for number in numbers])
+            for number, answer in zip(numbers, found, strict=True):
+                answer.detection = detections[number]
+                answer.warnings[:0] = detections[number].warnings
+                answers[number] = answer
+        return [answers[number] for number in range(len(self.texts))]
+
+    def _detections(self) -> list[Detection]:
+        """Where only one source fits, nothing is detected, and the confidence is 0."""
+        sources = self.router.sources_for(self.source, self.target)
+        if self.source != AUTO or len(sources) == 1:
+            return [Detection(sources[0], 0)] * len(self.texts)
+        samples = self.texts
+        if self.is_html:
+            pages = _Pages(self.texts, Languages(sources[0], self.target)).pages
+            samples = [without_spans(unit.segment for unit in page.units) for page in pages]
+        return [detect(sample, sources) for sample in samples]
+
+    def _translate(self, translator: Translator, texts: list[str]) -> list[Answer]:
+        options = self.router.options_for(translator.languages)
+        translate = _translate_html if self.is_html else _translate_plain
+        answers = translate(translator, texts, options)
+        if self.alternatives:
+            # They get a search of their own, since a wider one may find another best translation.
+            found = translator.translate_in_detail(texts, n_best=self.alternatives + 1, **options)
+            for answer, best in zip(answers, found, strict=True):
+                distinct = dict.fromkeys(each.text for each in best.n_best or ())
+                others = [text for text in distinct if text != answer.text]
+                answer.alternatives = others[: self.alternatives]
+        return answers
+
+
+def _translate_plain(
+    translator: Translator, texts: list[str], options: Mapping[str, Any]
+) -> list[Answer]:
+    found = translator.translate_in_detail(texts, **options)
+    return [Answer(each.text, [each.warning] if each.warning else []) for each in found]
+
+
+def _translate_html(
+    translator: Translator, texts: list[str], options: Mapping[str, Any]
+) -> list[Answer]:
+    pages = _Pages(texts, translator.languages)
+    translate_document(translator, pages, "html", options)
+    return pages.answers
+
+
+class _Pages(Document):
+    """Several pages or fragments of HTML as one document, so that they share their batches."""
+
+    def __init__(self, texts: Sequence[str], languages: Languages) -> None:
+        super().__init__(InputFile("q", b""), languages)
+        self.pages = []
+        for number, text in enumerate(texts, 1):
+            file = InputFile(f"Text {number:,}", text.encode())
+            self.pages.append(read_document(file, "html", languages))
+        self.units = [unit for page in self.pages for unit in page.units]
+        self.answers: list[Answer] = []
+
+    def write(self, targets: Mapping[Unit, Target]) -> bytes:
+        """Writes each page into `answers`, since together they make no file."""
+        for page in self.pages:
+            warnings = [warning for unit in page.units for warning in targets[unit].warnings]
+            self.answers.append(Answer(page.write(targets).decode(), list(dict.fromkeys(warnings))))
+        return b""

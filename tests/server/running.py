@@ -21,3 +21,4 @@ def serving(translators, api_key=None, origins=()):
         finally:
             server.should_exit = True
             thread.join(30)
+            assert not thread.is_alive()

@@ -194,14 +194,18 @@ def test_the_keyboard_alone_reads_and_copies(page, address, translator, keys, ha
 
 
 def test_warnings_stand_beside_the_text_that_they_are_about(page, address, german):
+    warnings = page.locator("#result").get_by_role("listitem")
+    open_with_dog(page, address, german)
+    page.get_by_label("Target language").select_option("Arabic")
+    expect(warnings).to_contain_text(["reached the length limit"])
+    page.get_by_label("Target language").select_option("German")
+    expect(translation_of(page)).to_have_value(german[DOG])
+    expect(warnings).to_have_count(0)
+
     answer = {"translatedText": "Der Hund", "warnings": ["a <i>number</i> is missing", "second"]}
     page.route("**/translate", lambda route: route.fulfill(json=answer), times=1)
-    page.goto(address)
-    source_of(page).fill(DOG)
-    expect(page.locator("#result").get_by_role("listitem")).to_have_text(answer["warnings"])
     source_of(page).fill(CAT)
-    expect(translation_of(page)).to_have_value(german[CAT])
-    expect(page.locator("#result").get_by_role("listitem")).to_have_count(0)
+    expect(warnings).to_have_text(answer["warnings"])
 
 
 def drop(page, name, content):
@@ -216,33 +220,33 @@ def drop(page, name, content):
     source_of(page).dispatch_event("drop", {"dataTransfer": transfer})
 
 
-def test_a_dropped_file_comes_back_translated_or_says_why_not(page, address):
-    settings = {"keyRequired": True, "supportedFilesFormat": [".txt", ".po"]}
-    done = {"translatedFileUrl": "http://inner/download_file/a1.txt", "warnings": ["line 1: odd"]}
-    page.route("**/frontend/settings", lambda route: route.fulfill(json=settings))
-    page.route(f"{address}download_file/a1.txt", lambda route: route.fulfill(body="Der Hund"))
-    page.route("**/translate_file", lambda route: route.fulfill(json=done))
-    page.route("**/translate_file", lambda route: route.fulfill(status=403, json={}), times=1)
-    page.goto(address)
-    expect(page.get_by_text(".txt .po")).to_be_visible()
-    newest = page.locator("#file-list > li").first
+def test_a_dropped_file_comes_back_translated_or_says_why_not(page, translator, german):
+    with serving([translator], "sesame") as port:
+        page.goto(f"http://127.0.0.1:{port}")
+        expect(page.get_by_text(".docx .htm")).to_be_visible()
+        newest = page.locator("#file-list > li").first
 
-    drop(page, "<i>dog.TXT", DOG)
-    expect(newest).to_contain_text("needs an API key")
-    page.get_by_label("API key").fill("sesame")
-    with page.expect_request("**/translate_file") as sent:
+        drop(page, "<i>dog.TXT", f"{DOG}\r\n{CAT}\r\n")
+        expect(newest).to_contain_text("needs an API key")
+        page.get_by_label("API key").fill("sesame")
         newest.get_by_role("button", name="Retry").click()
-    fields = dict(re.findall(r' name="(\w+)"\r\n\r\n(.*)\r', sent.value.post_data))
-    assert fields == {"source": "en", "target": "de", "api_key": "sesame"}
-    assert 'name="file"; filename="<i>dog.TXT"' in sent.value.post_data
-    with page.expect_download() as download:
-        newest.get_by_role("link", name="Download").click()
-    assert download.value.suggested_filename.endswith("dog.de.TXT")
-    assert download.value.path().read_text() == "Der Hund"
-    expect(newest).to_contain_text("<i>dog.TXT English → German")
-    expect(newest).to_contain_text("line 1: odd")
+        with page.expect_download() as download:
+            newest.get_by_role("link", name="Download").click()
+        assert download.value.suggested_filename.endswith("dog.de.TXT")
+        assert download.value.path().read_bytes() == f"{german[DOG]}\r\n{german[CAT]}\r\n".encode()
+        expect(newest).to_contain_text("<i>dog.TXT English → German")
 
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Choose a file").click()
-    chooser.value.set_files({"name": "a.exe", "mimeType": "text/plain", "buffer": b""})
-    expect(newest).to_contain_text("Use one of: .txt .po")
+        drop(page, "broken.json", "{")
+        expect(newest).to_contain_text("broken.json, line 1")
+
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name="Choose a file").click()
+        chooser.value.set_files({"name": "a.exe", "mimeType": "text/plain", "buffer": b""})
+        expect(newest).to_contain_text("Use one of: .arb .docx")
+
+
+def test_a_file_s_warnings_name_their_places(page, address, german):
+    open_with_dog(page, address, german)
+    page.get_by_label("Target language").select_option("Arabic")
+    drop(page, "dog.txt", f"\n{DOG}")
+    expect(page.locator("#file-list")).to_contain_text("line 2: the translation reached")

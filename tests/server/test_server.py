@@ -2,22 +2,24 @@
 
 import http.client
 import json
-import signal
-import socket
 from contextlib import closing
 from dataclasses import replace
+from random import Random
 from urllib.parse import urlencode
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.server.app import make_app
+from nmt_cli.server.detection import detect
 from nmt_cli.server.requests import MAX_BODY_BYTES
+from nmt_cli.server.routing import Router
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.directions import Directions
-from tests import support
 from tests.server.running import serving
-from tests.support import CPU, STORED, wait_until
+from tests.support import CPU, STORED
 
 DOG = "The dog sees a ball."
 ASK = {"q": DOG, "source": "en", "target": "de"}
@@ -88,26 +90,94 @@ def test_a_bad_request_gets_a_json_error(port, body, options, status, message):
     assert message in answer["error"]
 
 
-def test_the_command_asks_for_its_key_and_answers_what_it_accepted_before_sigterm():
-    process = support.start(["serve", STORED / "model", "--port=0", "--api-key=sesame"])
-    port = int(process.stderr.readline().split("http://127.0.0.1:")[1])
-    assert request(port, ASK)[0] == request(port, ASK | {"api_key": "wröng"})[0] == 403
-    body = json.dumps(ASK | {"api_key": "sesame"}).encode()
-    with socket.create_connection(("127.0.0.1", port)) as connection:
-        head = b"POST /translate HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\n"
-        connection.sendall(head + b"Content-Length: %d\r\n\r\n" % len(body))
-        assert b"100 Continue" in connection.recv(100)
-        process.send_signal(signal.SIGTERM)
-        wait_until(lambda: not is_listening(port))
-        connection.sendall(body)
-        assert b"Hund" in connection.makefile("rb").read()
-    assert process.wait(60) == 0
-    assert process.stderr.read() == ""
+def test_alternatives_never_change_the_translation(port, translator):
+    """On words in random order the model is unsure, and a wider beam finds other translations."""
+    words = " ".join(english for english, _ in generate_pairs(30)).replace(".", "").split()
+    random = Random(0)
+    texts = [" ".join(random.choices(words, k=7)) for _ in range(30)]
+    expected = translator.translate(texts)
+    assert translator.translate(texts, n_best=10) != expected
+    _, answer = request(port, ASK | {"q": texts, "alternatives": 9})
+    assert answer["translatedText"] == expected
+    for best, others in zip(expected, answer["alternatives"], strict=True):
+        assert 0 < len(others) <= 9
+        assert best not in others
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def test_html_is_read_as_html_and_crlf_is_kept(port, translator):
+    [german] = translator.translate([DOG])
+    page = '<p title="{0}">{0}</p>\r\n<p translate="no">A cat.</p><script>a dog</script>'
+    texts = [page.format(DOG), "", DOG.replace(" sees", "\nsees")]
+    _, answer = request(port, ASK | {"q": texts, "format": "html"})
+    *exact, wrapped = answer["translatedText"]
+    assert exact == [page.format(german), ""]
+    assert wrapped.split() == german.split()
+    _, answer = request(port, ASK | {"q": f"{DOG}\r\n\r\n{DOG}\r\n"})
+    assert answer == {"translatedText": f"{german}\r\n\r\n{german}\r\n"}
+
+
+@pytest.mark.parametrize("format", ["text", "html"])
+def test_each_text_has_its_own_warnings(port, format):
+    cut_short = ASK | {"target": "nl", "format": format}
+    [warning] = request(port, cut_short)[1]["warnings"][:1]
+    assert "length limit" in warning
+    first, second = request(port, cut_short | {"q": ["", DOG]})[1]["warnings"]
+    assert (first, second[0]) == ([], warning)
+
+
+def test_detection_chooses_among_the_served_languages(port):
+    client = LibreTranslateAPI(f"http://127.0.0.1:{port}")
+    link = "https://example.org/this/is/where/the/weather/should/have/been"
+    for text, language in (
+        ("The weather is very nice today, is it not?", "en"),
+        (f"Das Wetter ist schön. {link}", "de"),
+        ("Het weer is vandaag heel mooi, nietwaar?", "nl"),
+    ):
+        [found] = client.detect(text)
+        assert found["language"] == language
+        assert 50 < found["confidence"] <= 100
+    assert client.detect("Il fait très beau aujourd'hui, n'est-ce pas ?")[0]["confidence"] < 10
+    assert client.detect("123") == [{"confidence": 0, "language": "en"}]
+
+
+def test_a_text_that_is_plainly_in_another_language_gets_a_warning():
+    text = "Il fait très beau aujourd'hui, et nous allons nous promener dans la forêt."
+    assert "seems to be in French" in detect(text, ["en", "de"]).warnings[0]
+    assert detect(text, ["eng_Latn", "fra_Latn"]).language == "fra_Latn"
+    assert detect(text, ["eng_Latn", "fra_Latn"]).warnings == ()
+
+
+def test_the_server_has_what_gnome_dialect_asks_for(translator):
+    with serving([translator], "sesame") as port:
+        _, spec = request(port, None, path="/spec", method="GET")
+        _, settings = request(port, None, path="/frontend/settings", method="GET")
+        answers = [
+            request(port, {"q": "hello", "api_key": key}, path="/detect")[1]
+            for key in ("", "barley", "sesame")
+        ]
+    assert spec["info"]["title"] == "LibreTranslate"
+    routes = {route.path for route in make_app(Router([translator])).routes}
+    assert set(spec["paths"]) == {path for path in routes if "static" not in path} - {"/", "/spec"}
+    assert settings["apiKeys"] is settings["keyRequired"] is True
+    assert settings["charLimit"] > 0
+    assert settings["language"]["target"] == {"code": "de", "name": "German"}
+    assert answers[0] == {"error": "Please contact the server operator to obtain an API key"}
+    assert answers[1] == {"error": "Invalid API key"}
+    assert "confidence" in answers[2][0]
+
+
+@pytest.mark.parametrize(
+    ("origins", "allowed"),
+    [((), None), (["https://b.example"], None), (["https://a.example"], "https://a.example")],
+)
+def test_only_the_origins_that_were_named_may_call(translator, origins, allowed):
+    asking = {"Origin": "https://a.example", "Access-Control-Request-Method": "POST"}
+    with serving([translator], origins=origins) as port:
+        for method in ("OPTIONS", "POST"):
+            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+                connection.request(method, "/translate", headers=asking)
+                headers = connection.getresponse().headers
+                assert headers["Access-Control-Allow-Origin"] == allowed
 
 
 def test_a_port_in_use_is_one_clear_error(nmt, port):

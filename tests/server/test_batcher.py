@@ -1,0 +1,125 @@
+"""Turns of work, seen through a real server whose searches are held up at will."""
+
+import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.errors import NmtError
+from nmt_cli.server import batcher
+from nmt_cli.translation.path import Stages
+from tests.server.running import serving
+from tests.server.test_server import ASK, DOG, request
+from tests.support import wait_until
+
+LINES = list(dict.fromkeys(english for english, _ in generate_pairs(150) if english != DOG))
+
+
+class Turns:
+    """Records each turn's sentences, and holds the turn until `go` is set."""
+
+    def __init__(self):
+        self.taken, self.requests = [], []
+        self.go, self.batcher = threading.Event(), None
+
+    def wait_for_short_jobs(self, count):
+        wait_until(lambda: len(self.batcher._short) == count)
+
+
+@pytest.fixture
+def turns(monkeypatch):
+    turns = Turns()
+    translate, run_task = Stages._translate_sentences, batcher.Batcher._run_task
+
+    def held_up(stages, sentences, **options):
+        texts = [each.segment.text[each.extent.start : each.extent.end] for each in sentences]
+        turns.taken.append(texts)
+        assert turns.go.wait(60)
+        if "Poison." in texts:
+            raise NmtError("Poisoned")
+        translate(stages, sentences, **options)
+
+    def recorded(instance, task, request):
+        turns.batcher = instance
+        turns.requests.append(request)
+        return run_task(instance, task, request)
+
+    monkeypatch.setattr(Stages, "_translate_sentences", held_up)
+    monkeypatch.setattr(batcher.Batcher, "_run_task", recorded)
+    return turns
+
+
+@pytest.fixture(scope="module")
+def german(translator):
+    texts = [*LINES, " ".join(LINES)]
+    return dict(zip(texts, translator.translate(texts), strict=True))
+
+
+def test_waiting_requests_make_one_batch_and_a_full_queue_is_refused(
+    translator, german, turns, monkeypatch
+):
+    monkeypatch.setattr(batcher, "MAX_REQUESTS", 8)
+    with serving([translator]) as port, ThreadPoolExecutor(9) as pool:
+        calls = [pool.submit(request, port, ASK | {"q": LINES[0]})]
+        wait_until(lambda: turns.taken)
+        calls += [pool.submit(request, port, ASK | {"q": line}) for line in LINES[1:9]]
+        wait_until(lambda: any(call.done() for call in calls))
+        turns.wait_for_short_jobs(7)
+        turns.go.set()
+        answers = [call.result() for call in calls]
+    assert list(map(len, turns.taken)) == [1, 7]
+    assert sorted(status for status, _ in answers) == [200] * 8 + [429]
+    for (status, answer), line in zip(answers, LINES, strict=False):
+        assert status == 429 or answer["translatedText"] == german[line]
+
+
+@pytest.mark.parametrize("shape", ["list", "one line", "html"])
+def test_a_sentence_overtakes_a_large_request_and_does_not_change_it(
+    translator, german, turns, shape
+):
+    line = " ".join(LINES)
+    fields, expected = {
+        "list": ({"q": LINES}, [german[each] for each in LINES]),
+        "one line": ({"q": line}, german[line]),
+        "html": ({"q": f"<p>{line}</p>", "format": "html"}, f"<p>{german[line]}</p>"),
+    }[shape]
+    with serving([translator]) as port, ThreadPoolExecutor(2) as pool:
+        large = pool.submit(request, port, ASK | fields)
+        wait_until(lambda: turns.taken)
+        short = pool.submit(request, port, ASK)
+        turns.wait_for_short_jobs(1)
+        turns.go.set()
+        assert short.result()[0] == 200
+        assert large.result()[1]["translatedText"] == expected
+    assert turns.taken[1] == [DOG]
+    assert len(turns.taken) > 3
+
+
+def test_a_client_that_leaves_gets_no_further_turn(translator, turns):
+    body = json.dumps(ASK | {"q": LINES}).encode()
+    with serving([translator]) as port:
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
+            connection.sendall(head + body)
+            wait_until(lambda: turns.taken)
+        wait_until(lambda: turns.requests[0].is_cancelled)
+        turns.go.set()
+        wait_until(lambda: turns.batcher.is_idle)
+        assert request(port, ASK)[0] == 200
+    assert len(turns.taken[0]) < len(LINES) / 2
+    assert turns.taken[1:] == [[DOG]]
+
+
+def test_only_the_request_at_fault_fails(translator, german, turns):
+    with serving([translator]) as port, ThreadPoolExecutor(3) as pool:
+        pool.submit(request, port, ASK)
+        wait_until(lambda: turns.taken)
+        good, bad = (pool.submit(request, port, ASK | {"q": q}) for q in (LINES[0], "Poison."))
+        turns.wait_for_short_jobs(2)
+        turns.go.set()
+        assert good.result()[1]["translatedText"] == german[LINES[0]]
+        assert bad.result() == (400, {"error": "Poisoned"})
+    assert len(turns.taken[1]) == 2

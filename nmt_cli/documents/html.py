@@ -48,7 +48,9 @@ class HtmlDocument(Document):
     @staticmethod
     def named_languages(file: InputFile) -> tuple[str, str]:
         root = next((token for token in tokenize(file.text()) if token.name == "html"), None)
-        return (root.attributes.get("lang", "").strip() if root else ""), ""
+        language = root.attributes.get("lang", "").strip() if root else ""
+        # A template may have a variable there.
+        return (language if re.fullmatch(r"[\w-]+", language) else ""), ""
 
     def write(self, targets: Mapping[Unit, Target]) -> bytes:
         return self.file.encode(translation_of(self._markup, targets))
@@ -171,16 +173,16 @@ def _with_passage(run: list[Token]) -> Markup:
 
 
 def _wrapped_as(source: str, parts: Parts) -> str:
-    escaped = [_escaped(part) if isinstance(part, str) else part for part in parts]
+    # XHTML lacks this entity, so it is written only where the source has it.
+    no_break_space = "&nbsp;" if "&nbsp;" in source else "\xa0"
+    escaped = [
+        escape(part, quote=False).replace("\xa0", no_break_space) if isinstance(part, str) else part
+        for part in parts
+    ]
     line_ends = _INDENTED_LINE_END.findall(source) or [""]
     return wrapped(escaped, width_of(_INDENTED_LINE_END.split(source)), line_ends[-1])
 
 
 def _quoted(quote: str, parts: Parts) -> str:
-    text = _escaped("".join(map(str, parts)))
+    text = escape("".join(map(str, parts)), quote=False)
     return quote + text.replace(quote, escape(quote)) + quote
-
-
-def _escaped(text: str) -> str:
-    # A no-break space is written out, since an editor would show it as any other space.
-    return escape(text, quote=False).replace("\xa0", "&nbsp;")

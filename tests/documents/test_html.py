@@ -126,6 +126,7 @@ def test_language_and_direction_are_set(target, direction):
 
 def test_a_page_names_its_language():
     assert HtmlDocument.named_languages(InputFile("a", PAGE.encode())) == ("en", "")
+    assert HtmlDocument.named_languages(InputFile("a", b'<html lang="{{ a }}">')) == ("", "")
 
 
 def test_the_declared_encoding_is_the_one_written():

@@ -155,6 +155,24 @@ def test_emphasis_holds_wherever_the_translation_puts_it(before, inside, after, 
     assert translated(MarkdownDocument, "x _y_ z", translate) == expected
 
 
+def test_markup_may_come_in_any_order_and_touch_any_sign():
+    source = "- x *a* __b__ ~~c~~ [d](e) `f` `g` ![h](i) <b>j</b> <!-- k --> [^l] <ab:c>\n\n[^l]: m"
+    rng = random.Random(0)
+
+    def shuffle(segment):
+        groups = [[s, "y", s.partner] if s.opens else [s] for s in segment.spans if not s.closes]
+        groups += [[rng.choice(HOSTILE)] for _ in range(4)] + [["y"]]
+        rng.shuffle(groups)
+        return Segment.of(part for group in groups for part in group)
+
+    def elements(markdown):
+        return sorted(map(str, structure(markdown)))
+
+    for _ in range(100):
+        result = translated(MarkdownDocument, source, shuffle)
+        assert elements(result) == elements(source), result
+
+
 def test_wrapping_keeps_the_quotation_and_starts_no_list():
     source = "> - " + "word " * 7 + "words\n>   end"
     result = translated(MarkdownDocument, source, writing("Wort " * 8 + "1. - Wort Ende"))

@@ -156,7 +156,7 @@ def test_emphasis_holds_wherever_the_translation_puts_it(before, inside, after, 
 
 
 def test_markup_may_come_in_any_order_and_touch_any_sign():
-    source = "- x *a* __b__ ~~c~~ [d](e) `f` `g` ![h](i) <b>j</b> <!-- k --> [^l] <ab:c>\n\n[^l]: m"
+    source = "+ x *a* __b__ ~~c~~ [d](e) `f` `g` ![h](i) <b>j</b> <!-- k --> [^l] <ab:c>\n\n[^l]: m"
     rng = random.Random(0)
 
     def shuffle(segment):

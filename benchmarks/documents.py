@@ -154,7 +154,7 @@ def main() -> None:
     parser.add_argument("documents", nargs="*", metavar="SOURCE[,REFERENCE]")
     parser.add_argument("-l", "--languages")
     parser.add_argument("--rounds", type=int, default=3)
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     torch.set_num_threads(1)
     translator = Translator.load(given.model, languages=given.languages, device="cpu")
     with tempfile.TemporaryDirectory() as folder:

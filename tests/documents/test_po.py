@@ -76,7 +76,7 @@ def test_translated_entries_and_all_other_lines_stay():
     done = translated(PoDocument, TEMPLATE.replace("\n", "\r\n"), capitals)
     assert translated(PoDocument, done, writing("other")) == done
     kept = [line for line in TEMPLATE.splitlines()[9:] if not line.startswith(("msgstr", "#,"))]
-    assert [line for line in done.split("\r\n") if line in kept] == ["", *kept, ""]
+    assert [line for line in done.split("\r\n")[9:-1] if line in kept] == kept
 
 
 @pytest.mark.parametrize(

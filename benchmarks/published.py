@@ -1,7 +1,7 @@
 """A published T5 on a test set: our int8 and fp32 beside CTranslate2's int8, lines as they are.
 
-CTranslate2 converts the published files itself, so the two sides share no code. Both search with a
-beam of 4, and divide a score by the same power of the length.
+CTranslate2 converts the published files itself, so the two sides share no code. The search is the
+published one, a beam of 4 with an alpha of 0.6, but CTranslate2's only length penalty is `power`.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from sacrebleu.metrics import BLEU
@@ -24,10 +25,10 @@ PROMPT = "translate English to German: "
 Translate = Callable[[list[str]], list[str]]
 
 
-def ours(name: str, folder: Path, precision: str, alpha: float) -> Translate:
+def ours(name: str, folder: Path, precision: str, alpha: float, penalty: Any) -> Translate:
     import_model(name, folder)
     translator = Translator.load(folder, languages="en-de", device="cpu", precision=precision)
-    return lambda lines: translator.translate(lines, raw=True, alpha=alpha)
+    return lambda lines: translator.translate(lines, raw=True, alpha=alpha, length_penalty=penalty)
 
 
 def ctranslate2_int8(name: str, folder: Path, alpha: float) -> Translate:
@@ -55,7 +56,8 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
     parser.add_argument("--every", type=int, default=1, help="take every Nth sentence")
-    parser.add_argument("--alpha", type=float, default=1.0, help="the power of the length")
+    parser.add_argument("--alpha", type=float, default=0.6)
+    parser.add_argument("--length-penalty", choices=["gnmt", "power"], default="gnmt", help="ours")
     given = parser.parse_args()
     keep_freed_memory()
     torch.set_num_threads(1)
@@ -70,7 +72,7 @@ def main() -> None:
             if engine == "ctranslate2":
                 translate = ctranslate2_int8(given.model, folder, given.alpha)
             else:
-                translate = ours(given.model, folder, engine, given.alpha)
+                translate = ours(given.model, folder, engine, given.alpha, given.length_penalty)
             began = time.process_time()
             outputs = translate(sources)
             seconds = time.process_time() - began

@@ -12,7 +12,7 @@ from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.passages import has_letter, keeps_its_source, on_one_line
 from nmt_cli.documents.splicing import Edit, line_end_of, splice
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.segment import Segment
+from nmt_cli.text.spans import read_plain_text
 
 # The margin holds the indentation, and the signs with which mail is quoted.
 _LINE = re.compile(r"(?P<margin>[ \t>]*)(?P<text>[^\r\n]*)(?:\r\n|\r|\n|\Z)")
@@ -46,7 +46,8 @@ class ParagraphsDocument(Document):
         for block in _blocks(self._text):
             for lines in _paragraphs(block):
                 text = " ".join(line.text for line in lines).removeprefix(lines[0].bullet)
-                self.units.append(Unit(Segment(text), f"line {lines[0].number}"))
+                place = f"line {lines[0].number}"
+                self.units.append(Unit(read_plain_text(text), place, guess_placeholders=False))
                 self._lines[self.units[-1]] = lines
 
     def write(self, targets: Mapping[Unit, Target]) -> bytes:

@@ -6,10 +6,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 import regex
 
+from nmt_cli.documents.passages import Parts
 from nmt_cli.text.lines import UNSPACED
 from nmt_cli.text.segment import Span
 
-Parts = list[str | Span]
 _SENTENCE_END = regex.compile(r"""[\p{STerm}…]["'’”“»«)\]」]*+(?:\s++|(?<=[。！？」]))(?=\S)""")
 # A cut goes after a space or, in a script without spaces, before a letter that is no small kana.
 _CUT = regex.compile(

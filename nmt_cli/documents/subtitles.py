@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from nmt_cli.documents.cues import Cue, srt_cues, vtt_cues
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import MAX_NESTING, InputFile
-from nmt_cli.documents.passages import has_letter, keeps_its_source, on_one_line
-from nmt_cli.documents.sharing import Parts, share_out
+from nmt_cli.documents.passages import Parts, has_letter, keeps_its_source, on_one_line
+from nmt_cli.documents.sharing import share_out
 from nmt_cli.documents.splicing import Edit, line_end_of, splice
 from nmt_cli.documents.utterances import Styles, Utterance, sentences
 from nmt_cli.text.languages import Languages

@@ -49,6 +49,12 @@ def test_margins_bullets_and_the_width_stay(line_end):
     assert translated(ParagraphsDocument, letter, capitals) == letter.upper()
 
 
+def test_markup_is_kept_as_in_plain_lines():
+    assert sentences(read(ParagraphsDocument, "A <b>big\ndog</b> has %s.")) == [
+        "A <big dog> has #."
+    ]
+
+
 def test_wrapping_at_any_width_is_undone():
     rng = random.Random(0)
     words = ["a", "dog", "Tom", "runs,", "fast.", "1984", "Mediterranean", "the"]

@@ -18,8 +18,7 @@ from nmt_cli.storage import reading
 from nmt_cli.vocabulary.interface import Vocabulary
 
 CONFIG_FILE, CARD_FILE = "config.json", "README.md"
-# Transformers' length penalty. With the paper's, T5's translations come out 3% too short.
-SEARCH = DecodeConfig(alpha=1.0, length_penalty="power")
+SEARCH = DecodeConfig(alpha=1.0, length_penalty="power")  # as Transformers searches
 
 # Our weights by name. A name that comes several times brings its tensor's next rows each time.
 Blocks = Iterator[tuple[str, Tensor]]

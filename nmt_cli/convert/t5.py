@@ -5,9 +5,9 @@ import re
 import torch
 
 from nmt_cli.checkpoint.record import ModelRecord
-from nmt_cli.config import ModelConfig
+from nmt_cli.config import DecodeConfig, ModelConfig
 from nmt_cli.convert.pieces import ADDED_TOKEN_FILES, Segmenter, name_rows
-from nmt_cli.convert.published import SEARCH, Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import Blocks, Conversion, PublishedModel
 from nmt_cli.convert.tensors import PublishedTensors
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
@@ -45,7 +45,8 @@ def convert(published: PublishedModel, languages: Languages | None, _: Reporter)
         if not languages:
             raise NmtError(f"{published.name} names no languages. Give them, such as -l en-de.")
         directions = Directions.only(languages)
-    record = ModelRecord(config, SEARCH, vocabulary.record, directions)
+    # T5 was published with the paper's search. With Transformers', it pads some lines with junk.
+    record = ModelRecord(config, DecodeConfig(), vocabulary.record, directions)
     scales_states = published.config.get(
         "scale_decoder_outputs", is_tied and published.config.get("tie_word_embeddings", True)
     )

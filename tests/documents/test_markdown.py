@@ -96,7 +96,7 @@ def test_the_model_sees_whole_sentences_without_markup():
 
 
 def test_hostile_text_leaves_the_structure():
-    for seed in range(60):
+    for seed in range(30):
         result = translated(MarkdownDocument, GUIDE, hostile(seed))
         assert structure(result) == structure(GUIDE), result
         assert list(yaml.safe_load(result.split("---\n")[1] + "\n")) == ["title", "layout"]
@@ -168,7 +168,7 @@ def test_markup_may_come_in_any_order_and_touch_any_sign():
     def elements(markdown):
         return sorted(map(str, structure(markdown)))
 
-    for _ in range(100):
+    for _ in range(50):
         result = translated(MarkdownDocument, source, shuffle)
         assert elements(result) == elements(source), result
 

@@ -27,7 +27,6 @@ _SHORT_RUN = 1500  # Fewer updates are better spent as twice as many of half the
 _DECAY_EPOCHS = 4  # Weight decay shrinks the weights by a factor of e in this many epochs.
 
 _LARGE_MODEL = 40_000_000  # parameters; published models have more, and `small` has fewer
-_HUGE_VOCABULARY = 100_000  # pieces, which only a model for many languages has
 _SMALLEST_UPDATE = 256  # target tokens
 
 REGULARIZERS = "model.dropout", "train.word_dropout", "train.weight_decay"
@@ -82,13 +81,11 @@ def plan(epoch_tokens: int, budgets: dict[str, float], overrides: Settings) -> t
 
 
 def plan_fine_tuning(
-    epoch_tokens: int, parameters: int, pieces: int, overrides: Settings
+    epoch_tokens: int, parameters: int, overrides: Settings
 ) -> tuple[str, Settings]:
     """Plans ten epochs for a model of this size. With --minutes, the run ends at the earlier."""
     name = "fine-tune-large" if parameters >= _LARGE_MODEL else "fine-tune"
     settings, tokens = read_recipe(name), _FINE_TUNING_EPOCHS * epoch_tokens
-    if pieces >= _HUGE_VOCABULARY:
-        settings["train.pieces"] = "used"
     # A small corpus gets smaller updates, since more of them would mean more epochs.
     fitting = max(_SMALLEST_UPDATE, tokens // _LEAST_STEPS)
     settings["train.tokens_per_update"] = min(fitting, settings["train.tokens_per_update"])

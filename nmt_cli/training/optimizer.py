@@ -8,14 +8,13 @@ from torch import Tensor
 
 from nmt_cli.config import TrainConfig
 from nmt_cli.model import Transformer
+from nmt_cli.training.adafactor import Adafactor, adafactor_moments
 from nmt_cli.training.new_pieces import PIECE_TABLES
 
 _MUON_MOMENTUM = 0.95
 _ADAM_STEP_SIZE = 0.2  # Muon's steps get this root mean square, so that one rate serves both.
 # Three steps with coefficients of their own train as well as the usual five equal ones.
 _NEWTON_SCHULZ = [(7.2, -20.3, 14.6), (3.9, -2.9, 0.56), (2.9, -2.2, 0.48)]
-# Torch's floor for gradients is above those of real models. The second is the floor for weights.
-_ADAFACTOR_FLOORS = 1e-15, 1e-3
 _NEW_ROWS_SPEED = 10  # Among frozen rows, new ones have much farther to go than any other weight.
 
 
@@ -89,13 +88,9 @@ def _learning_parts(model: Transformer, frozen_rows: int) -> dict[str, Tensor]:
 
 
 def _moments(parameter: Tensor, optimizer: str) -> dict[str, Tensor]:
-    """Adam keeps two numbers for each weight, and Adafactor one for each row and each column."""
-    if optimizer != "adafactor":
-        return {"exp_avg": torch.zeros_like(parameter), "exp_avg_sq": torch.zeros_like(parameter)}
-    if parameter.dim() == 1:
-        return {"variance": torch.zeros_like(parameter)}
-    rows, columns = parameter.shape
-    return {"row_var": parameter.new_zeros(rows, 1), "col_var": parameter.new_zeros(1, columns)}
+    if optimizer == "adafactor":
+        return adafactor_moments(parameter)
+    return {"exp_avg": torch.zeros_like(parameter), "exp_avg_sq": torch.zeros_like(parameter)}
 
 
 def _torch_optimizer(
@@ -106,7 +101,7 @@ def _torch_optimizer(
         for (weight_decay, speed), parameters in groups.items()
     ]
     if config.optimizer == "adafactor":
-        return torch.optim.Adafactor(described, eps=_ADAFACTOR_FLOORS, foreach=False)
+        return Adafactor(described, defaults={})
     betas = float(config.beta1), float(config.beta2)
     return torch.optim.AdamW(described, betas=betas, eps=config.epsilon, fused=is_fused)
 

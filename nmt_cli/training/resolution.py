@@ -117,9 +117,7 @@ def _named(named: NamedRecipe, overrides: Settings, stored: TrainingState | None
 def _new_auto(overrides: Settings, job: auto.Job, parent: Parent | None) -> _Chosen:
     purpose = f"for {job.pairs:,} pairs on {job.device}"
     if parent:
-        name, settings = auto.plan_fine_tuning(
-            job.epoch_tokens, parent.parameters, parent.pieces, overrides
-        )
+        name, settings = auto.plan_fine_tuning(job.epoch_tokens, parent.parameters, overrides)
         return _Chosen(settings, {}, notes=[f"Recipe auto chose '{name}' {purpose}."])
     name, settings = auto.plan(job.epoch_tokens, auto.token_budgets(job, overrides), overrides)
     dropout, word_dropout, weight_decay = (settings[key] for key in auto.REGULARIZERS)

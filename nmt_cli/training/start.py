@@ -218,7 +218,7 @@ def _check_fit(parent: Model, request: TrainRequest, dataset: Dataset, reporter:
     if len(list(islice(tuned, 2))) > 1:
         reporter.note(
             f"{dataset.languages} becomes the model's default. Its other directions stay, but are "
-            f"not trained and get worse: keep {request.parent} for those."
+            f"not trained and may get worse: keep {request.parent} for those."
         )
 
 

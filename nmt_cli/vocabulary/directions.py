@@ -79,9 +79,6 @@ class Directions:
         """One direction, which needs no prompt."""
         return Directions.of([Direction(languages)])
 
-    def including(self, direction: Direction) -> "Directions":
-        return replace(self, groups=self.groups + Directions.of([direction]).groups)
-
     def tuned_for(self, languages: Languages) -> "Directions":
         """Returns the directions of a model that is fine-tuned for `languages`, its new default.
 

@@ -137,8 +137,11 @@ def test_an_imported_model_takes_the_fast_path_keeps_spans_and_fine_tunes(nmt, m
     options = ["--steps=20", "--set=train.checkpoint_every=10", "--set=decode.max_length=5"]
     nmt("run", "-l", "en-de", "--train", "a", "--from", "model", "-o", "tuned", *options)
     log = map(json.loads, Path("tuned/run/log.jsonl").read_text().splitlines())
-    first, last = (entry["loss"] for entry in log if entry["event"] == "validation")
-    assert last < first
+    start, first, last = (entry["loss"] for entry in log if entry["event"] == "validation")
+    assert last < first < start
+    tuned = Model.load(Path("tuned/run/checkpoints/step-0000020")).vocabulary
+    assert len(tuned) > len(model.vocabulary)
+    assert list(map(tuned.decode, tuned.encode(GERMAN, as_target=True))) == GERMAN
 
 
 def test_pickled_weights_are_read_and_pickled_code_is_not_run(nmt, marian):

@@ -55,13 +55,13 @@ def test_fine_tuning_starts_from_the_model_and_checks_its_vocabulary_by_content(
 @pytest.mark.parametrize("epoch_tokens", [600, 6000, 130_000, 5_000_000])
 @pytest.mark.parametrize("bound", [{}, {"train.minutes": 600, "train.steps": 0}])
 def test_auto_plans_ten_epochs_however_small_the_corpus_and_long_the_time(epoch_tokens, bound):
-    _, settings = plan_fine_tuning(epoch_tokens, 2_000_000, 5000, bound)
+    _, settings = plan_fine_tuning(epoch_tokens, 2_000_000, bound)
     epochs = settings["train.steps"] * settings["train.tokens_per_update"] / epoch_tokens
     assert epochs == pytest.approx(10, rel=0.03)
 
 
 def test_auto_spares_the_memory_of_a_large_model():
-    name, settings = plan_fine_tuning(100_000, 615_000_000, 256_206, {})
+    name, settings = plan_fine_tuning(100_000, 615_000_000, {})
     chosen = [settings[f"train.{key}"] for key in ("optimizer", "embeddings", "pieces")]
     assert (name, chosen) == ("fine-tune-large", ["adafactor", "new", "used"])
 

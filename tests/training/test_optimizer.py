@@ -36,18 +36,19 @@ def test_the_optimiser_equals_torchs(name, tolerance, monkeypatch):
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1])
-def test_adafactor_moves_a_matrix_by_a_share_of_its_size_with_little_state(scale):
+def test_adafactor_equals_torchs_and_keeps_little_state(scale):
     model = small_model()
+    twin, matrix = copy.deepcopy(model), model.embedding.weight
     optimizer = Optimizer(model, TrainConfig(optimizer="adafactor"), "fp32")
-    for parameter in model.parameters():
-        parameter.grad = scale * torch.randn_like(parameter)
-    matrix = model.embedding.weight
-    before, squares = matrix.detach().clone(), matrix.grad.square()
-    optimizer.step(0.01)
-    variance = squares.mean(1, keepdim=True) * squares.mean(0) / squares.mean()
-    direction = matrix.grad / variance.sqrt()
-    direction /= direction.square().mean().sqrt().clamp(min=1)
-    assert_close(matrix.detach(), before - 0.01 * before.square().mean().sqrt() * direction)
+    theirs = torch.optim.Adafactor(twin.parameters(), 0.01, eps=(1e-15, 1e-3))
+    for step in range(1, 4):
+        for first, second in zip(model.parameters(), twin.parameters(), strict=True):
+            first.grad = scale * step**2 * torch.randn_like(first)
+            first.grad[0] = 0  # as for a piece that the batch lacks
+            second.grad = first.grad.clone()
+        optimizer.step(0.01)
+        theirs.step()
+    assert_close(model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0)
     numbers = sum(each.numel() for name, each in optimizer.state.items() if "embedding" in name)
     assert numbers == sum(matrix.shape) + 1
 

@@ -33,7 +33,7 @@ def choose_final_model(
     reporter: Reporter,
 ) -> Finalists:
     """Takes whichever validates best: the start, the average, the best checkpoint or `earlier`."""
-    last, best, start = select_checkpoints([run.folder], None, reporter), run.best(), run.start()
+    last, best, start = select_checkpoints([run.folder]), run.best(), run.start()
     decode = run.checkpoints()[-1].state.recipe.decode
     models = {}  # Of equals, the first wins.
     if start:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nmt_cli.documents.icu_syntax import Argument, Choice, Count, Part, parse_message
-from nmt_cli.documents.markup import escape_like, has_markup
+from nmt_cli.documents.markup import MarkupEscaper
 from nmt_cli.documents.plurals import CATEGORIES, Form, plural_forms
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Segment, Span
@@ -110,14 +110,13 @@ class IcuMessage:
         return count
 
     def _written(self, branch: Branch, translation: Segment) -> str:
-        parts = list(translation.parts())
+        parts, markup = list(translation.parts()), MarkupEscaper(branch.segment)
         written: list[str] = []
         for place, part in enumerate(parts):
             if isinstance(part, Span):
                 written.append(part.text)
                 continue
-            if has_markup(branch.segment):
-                part = escape_like(branch.segment, part)
+            part = markup.escape(part)
             if place + 1 < len(parts):
                 following = _first_character(parts[place + 1])
             else:

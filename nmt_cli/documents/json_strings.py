@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
 from nmt_cli.documents.document import Document, Entry, Target, Unit
@@ -31,6 +30,7 @@ class _Value:
     key_start: int
     start: int
     end: int
+    index: int = 0  # It counts the members before this one.
     text: str | None = None  # It is set for a string.
     members: list["_Value"] = field(default_factory=list)
 
@@ -108,12 +108,13 @@ class JsonDocument(Document):
                 after = "," + self._space_before(other.key_start)
                 self._slots.append(_Slot(other.key_start, other.key_start, message, before, after))
         kept = {form.category for form in forms}
-        dropped = {value.start for category, value in given.items() if category not in kept}
-        for first, second in pairwise(holder.members if dropped else ()):
-            if first.start in dropped and first.start < other.start:
-                self._edits.append(Edit(first.key_start, second.key_start, ""))
-            if second.start in dropped and second.start > other.start:
-                self._edits.append(Edit(first.end, second.end, ""))
+        for value in (given[category] for category in given.keys() - kept):
+            # A member goes together with the comma on the side of "other".
+            if value.start < other.start:
+                following = holder.members[value.index + 1]
+                self._edits.append(Edit(value.key_start, following.key_start, ""))
+            else:
+                self._edits.append(Edit(holder.members[value.index - 1].end, value.end, ""))
 
     def _message(self, text: str, path: tuple[str, ...], form: Form | None = None) -> Message:
         place = f"key {'.'.join(path)}" if path else "line 1"
@@ -161,6 +162,7 @@ def _value(
                 member = _value(file, _string(file, token), token.start(), next(rest), rest)
             else:
                 member = _value(file, str(len(value.members)), token.start(), token, rest)
+            member.index = len(value.members)
             value.members.append(member)
         value.end = token.end()
     return value

@@ -2,31 +2,33 @@
 
 import re
 
-from nmt_cli.text.segment import Kind, Segment
+from nmt_cli.text.segment import Kind, Segment, Span
 
 _START_OF_TAG = re.compile(r"<(?![\s=]|\d+[^\d/>])")
 
 
-def has_markup(source: Segment) -> bool:
+class MarkupEscaper:
+    """Escapes text for one string. A sign that the source leaves bare may stay bare."""
+
+    def __init__(self, source: Segment) -> None:
+        self.bare_signs = {
+            sign for part in source.parts() if isinstance(part, str) for sign in part
+        }
+        self._has_markup = any(span.is_guessed and _is_markup(span) for span in source.spans)
+
+    def escape(self, text: str) -> str:
+        if not self._has_markup:
+            return text
+        if "&" not in self.bare_signs:
+            text = text.replace("&", "&amp;")
+        if "<" in self.bare_signs:
+            return _START_OF_TAG.sub("&lt;", text)
+        text = text.replace("<", "&lt;")
+        return text if ">" in self.bare_signs else text.replace(">", "&gt;")
+
+
+def _is_markup(span: Span) -> bool:
     """A lone tag does not count, since "Usage: copy <file>" is shown as it is."""
-    return any(
-        span.text.startswith("&")
-        or (span.text.startswith("<") and (span.partner is not None or span.kind == Kind.BREAK))
-        for span in source.spans
-        if span.is_guessed
-    )
-
-
-def text_outside_spans(segment: Segment) -> str:
-    return " ".join(part for part in segment.parts() if isinstance(part, str))
-
-
-def escape_like(source: Segment, text: str) -> str:
-    """Escapes text for a string with markup. A sign that the source leaves bare may stay bare."""
-    bare = text_outside_spans(source)
-    if "&" not in bare:
-        text = text.replace("&", "&amp;")
-    if "<" in bare:
-        return _START_OF_TAG.sub("&lt;", text)
-    text = text.replace("<", "&lt;")
-    return text if ">" in bare else text.replace(">", "&gt;")
+    if span.text.startswith("<"):
+        return span.partner is not None or span.kind == Kind.BREAK
+    return span.text.startswith("&")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from nmt_cli.documents.accelerators import put_accelerator, take_accelerator
 from nmt_cli.documents.document import Entry, Target, Unit
 from nmt_cli.documents.icu import BROKEN_CHOICE, CHOICE, IcuMessage
-from nmt_cli.documents.markup import escape_like, has_markup, text_outside_spans
+from nmt_cli.documents.markup import MarkupEscaper
 from nmt_cli.documents.plurals import Form
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import OBJECT, Segment, Span
@@ -80,7 +80,8 @@ class Message:
         translation = own[0].segment
         if self._accelerator:
             translation = put_accelerator(translation, self._accelerator)
-        return list(Segment.of(map(self._written, translation.parts())).parts())
+        markup = MarkupEscaper(self.units[0].segment)
+        return list(Segment.of(self._written(part, markup) for part in translation.parts()).parts())
 
     def text(self, targets: Mapping[Unit, Target]) -> str:
         return "".join(part if isinstance(part, str) else part.text for part in self.parts(targets))
@@ -91,15 +92,14 @@ class Message:
     def is_approved(self, targets: Mapping[Unit, Target]) -> bool:
         return all(targets[unit].is_approved for unit in self.units) and not self.warnings(targets)
 
-    def _written(self, part: str | Span) -> str | Span:
+    def _written(self, part: str | Span, markup: MarkupEscaper) -> str | Span:
         if isinstance(part, Span):
             return part.text if part.is_guessed or part.data is _IN_STRING else part
-        source = self.units[0].segment
-        if has_markup(source) and not (self._accelerator and self._accelerator.sign == "&"):
-            part = escape_like(source, part)
+        if not (self._accelerator and self._accelerator.sign == "&"):
+            part = markup.escape(part)
         if self._syntax.is_printf:
             part = part.replace("%", "%%")
-        if self._syntax.doubles_braces and not re.search("[{}]", text_outside_spans(source)):
+        if self._syntax.doubles_braces and markup.bare_signs.isdisjoint("{}"):
             part = part.replace("{", "{{").replace("}", "}}")
         return part
 

@@ -7,6 +7,8 @@ from nmt_cli.documents.xml import Element, local_name
 
 # In these states, tools fill the target with a copy of the source.
 UNTRANSLATED_STATES = ("new", "needs-translation")
+# Version 2 has no state that asks for review, so this is our `subState` for it.
+NEEDS_REVIEW = "nmt:needs-review"
 
 
 class XliffUnit(NamedTuple):
@@ -16,6 +18,14 @@ class XliffUnit(NamedTuple):
     source_language: str  # empty if the file does not say
     target_language: str
     is_translatable: bool
+
+    @property
+    def is_unreviewed_machine_output(self) -> bool:
+        state = self.target.attrib if self.target is not None else {}
+        if self.element.get("state") == "translated":
+            return self.element.get("subState") == NEEDS_REVIEW
+        is_from_machine = state.get("state-qualifier") in ("leveraged-mt", "mt-suggestion")
+        return is_from_machine and state.get("state", "").startswith("needs-")
 
 
 def xliff_units(root: Element) -> Iterator[XliffUnit]:

@@ -6,7 +6,7 @@ from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.messages import Message, Syntax
 from nmt_cli.documents.splicing import Edit
-from nmt_cli.documents.xliff import UNTRANSLATED_STATES, XliffUnit, xliff_units
+from nmt_cli.documents.xliff import NEEDS_REVIEW, UNTRANSLATED_STATES, XliffUnit, xliff_units
 from nmt_cli.documents.xliff_inline import XML_SPACE, InlineReader
 from nmt_cli.documents.xml import XML_LANG, Element, local_name, parse_xml_file
 from nmt_cli.documents.xml_text import XmlText, escape_text, with_attributes
@@ -55,10 +55,9 @@ class XliffDocument(Document):
             content = "".join(escape_text(p) if isinstance(p, str) else p.text for p in parts)
             is_approved = message.is_approved(targets)
             if self._is_version_2:
-                # Version 2 has no state that asks for review, only "translated" before "reviewed".
                 state = {
                     "state": "translated",
-                    "subState": None if is_approved else "nmt:needs-review",
+                    "subState": None if is_approved else NEEDS_REVIEW,
                 }
                 edits += [xml.set_attributes(unit.element, state), self._target(unit, content, {})]
                 notes.setdefault(unit.element.getparent(), []).extend(message.warnings(targets))

@@ -4,7 +4,7 @@ import re
 
 from nmt_cli.documents.xml import Element, local_name
 from nmt_cli.documents.xml_text import XmlText, escape_text
-from nmt_cli.text.segment import Kind, Segment, SegmentBuilder
+from nmt_cli.text.segment import OBJECT, Kind, Segment, SegmentBuilder
 
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _ENCLOSING = ("g", "pc", "mrk")
@@ -14,7 +14,7 @@ _BREAK_TYPES = ("lb", "pb", "br", "break", "linebreak", "tab", "softreturn")
 _BREAK = re.compile(r"\\(?:line|par|tab|[nrt])\b|<(?:\w+:)?(?:br|tab)\b|^\s+$", re.IGNORECASE)
 # Some tools put each tag of a pair into a <ph> of its own.
 _HALF_OF_PAIR = re.compile(r"<(?!img\b|input\b)[^<>]*(?<!/)>")
-_LINE_END = re.compile(r"(?<=\S)[ \t]*[\r\n]\s*(?=\S)")
+_SOFT_LINE_END = re.compile(r"(?<=\S)[ \t]*\n[ \t]*(?=\S)")
 
 
 def is_break(code: Element, content: str) -> bool:
@@ -34,10 +34,11 @@ class InlineReader:
     def read(self, source: Element) -> Segment:
         """The text of each span is XML, as the file has it."""
         self._builder = SegmentBuilder()
-        spaces = (holder.get(XML_SPACE) for holder in (source, *source.iterancestors()))
-        self._keeps_lines = next(filter(None, spaces), "") == "preserve"
         self._add_content(source)
-        return self._builder.build()
+        spaces = (holder.get(XML_SPACE) for holder in (source, *source.iterancestors()))
+        if next(filter(None, spaces), "") == "preserve":
+            return self._builder.build()
+        return _unwrapped(self._builder.build())
 
     def _add_content(self, element: Element) -> None:
         paired = _paired_codes(element)
@@ -52,7 +53,7 @@ class InlineReader:
         if text.strip() and not next(reversed(self._markers.values()), True):
             self._builder.add_span(Kind.PLACEHOLDER, escape_text(text), in_order=True)
         else:
-            self._builder.add_text(text if self._keeps_lines else _LINE_END.sub(" ", text))
+            self._builder.add_text(text)
 
     def _add_child(self, child: Element, is_paired: bool) -> None:
         xml, builder, name = self._xml, self._builder, local_name(child)
@@ -78,6 +79,17 @@ class InlineReader:
             builder.open_tag(xml.whole(child)).in_order = is_fixed
         else:
             builder.add_span(_kind(child, xml.whole(child)), xml.whole(child), in_order=is_fixed)
+
+
+def _unwrapped(segment: Segment) -> Segment:
+    """A single line end between words or codes is only the file's layout."""
+    parts = list(segment.parts())
+    for number, part in enumerate(parts):
+        if isinstance(part, str) and "\n" in part:
+            before = OBJECT if number > 0 else "\n"
+            after = OBJECT if number + 1 < len(parts) else "\n"
+            parts[number] = _SOFT_LINE_END.sub(" ", before + part + after)[1:-1]
+    return Segment.of(parts)
 
 
 def _kind(code: Element, written: str) -> Kind:

@@ -13,7 +13,8 @@ VERSION_1 = """<?xml version='1.0'?>
  <file source-language='en-US' original='ä'><body>
   <trans-unit id='1'>
    <source xml:lang='en'>Open <g id='1'>the
-    file</g> <x id='2'/> &amp; <mrk mtype='protected'>Frob</mrk></source>
+    file</g>
+    <x id='2'/> &amp; <mrk mtype='protected'>Frob</mrk></source>
    <note>Keep it short.</note>
   </trans-unit>
   <trans-unit id='2'><source>Done</source><target>Fertig</target></trans-unit>
@@ -124,7 +125,7 @@ def test_the_files_languages_are_read():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (VERSION_1.replace("</note>", ""), "line 8: this is not well-formed"),
+        (VERSION_1.replace("</note>", ""), "line 9: this is not well-formed"),
         ("<tmx/>", "not with <tmx>"),
         ("<xliff>" + "<g>" * 300 + "</g>" * 300 + "</xliff>", "line 1: this is nested over 256"),
     ],

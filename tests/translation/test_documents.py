@@ -81,6 +81,16 @@ def test_an_earlier_catalogue_serves_with_its_contexts_and_accelerators(translat
     assert ([entry.fuzzy for entry in catalogue], searched) == ([False, False, True], [DOG])
 
 
+def test_the_models_unreviewed_targets_are_no_memory(translator, searched):
+    save("en.xlf", XLIFF.format("de"))
+    translator.translate_file("en.xlf", "de.xlf")
+    with pytest.raises(NmtError, match="no translated en-de units"):
+        translator.translate_file("en.xlf", "out", memory="de.xlf")
+    save("de.xlf", Path("de.xlf").read_text().replace("needs-review-translation", "final"))
+    assert translator.translate_file("en.xlf", "out", memory="de.xlf").from_memory == 1
+    assert 'state="translated"' in Path("out").read_text()
+
+
 def test_plain_lines_have_a_memory_and_the_first_one_counts(nmt, searched):
     save("first.tsv", f"{CAT}\tMiau\n")
     save("second.tsv", f"{CAT}\tSchnurr\nA bird.\tEin Vogel.\n")

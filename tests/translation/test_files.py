@@ -111,10 +111,12 @@ def test_it_goes_on_after_a_kill_that_tore_the_last_record(nmt, watched, monkeyp
     assert names() == ["in", "out", "whole"]
 
 
-@pytest.mark.parametrize("change", ["input", "model", "option", "glossary"])
+@pytest.mark.parametrize("change", ["input", "model", "option", "glossary", "memory"])
 def test_after_a_change_it_starts_anew(nmt, watched, unbroken, change):
     write_lines(Path("terms"), ["dog\tWauwau"])
     arguments = command("out", "--glossary", "terms", "--max-length", 12)
+    if change == "memory":
+        arguments = command("out", "--memory", "terms")
     watched.stop_after(2)
     nmt(*arguments, status=1)
     if change == "input":

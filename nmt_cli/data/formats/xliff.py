@@ -18,7 +18,7 @@ def read_xliff(reading: Reading) -> Iterator[SentencePair]:
     for unit in xliff_units(parse_xml(reading.path)):
         if unit.target is None or not unit.is_translatable:
             continue
-        if unit.target.get("state") in UNTRANSLATED_STATES:
+        if unit.target.get("state") in UNTRANSLATED_STATES or unit.is_unreviewed_machine_output:
             continue
         tags = [
             unit.source_language or languages.source,

@@ -1,5 +1,6 @@
 """Beam search (section 6.1). Each sentence stops by itself, so its batch does not matter."""
 
+import math
 from bisect import insort
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -37,6 +38,17 @@ class Hypothesis(NamedTuple):
     score: float  # log-probability over the length penalty
 
 
+class Pruning(NamedTuple):
+    """Which hypotheses the search gives up before it can prove that they will lose."""
+
+    margin: float = math.inf  # those more than so many nats behind the best of their length
+    horizon: int = MAX_POSITIONS  # those that could not win by ending within so many steps
+
+
+EXACT = Pruning()
+FAST = Pruning(margin=1.0, horizon=1)  # chosen with t5-small on newstest2013
+
+
 def length_penalty(length: np.ndarray | int, config: DecodeConfig) -> np.ndarray | float:
     """`length` counts the end token."""
     return ((5 + length) / 6 if config.length_penalty == "gnmt" else length) ** config.alpha
@@ -60,7 +72,12 @@ def force(
 
 
 def beam_search(
-    stepper: Stepper, limits: np.ndarray, config: DecodeConfig, special: SpecialIds, n_best: int = 1
+    stepper: Stepper,
+    limits: np.ndarray,
+    config: DecodeConfig,
+    special: SpecialIds,
+    n_best: int = 1,
+    pruning: Pruning = EXACT,
 ) -> list[list[Hypothesis]]:
     """The `n_best` translations of each sentence, best first, with at most `limits` pieces.
 
@@ -70,9 +87,7 @@ def beam_search(
     to_beat = np.full(len(limits), -np.inf)  # the score of the nth best
     sentences = np.arange(len(limits))  # those that are still open
     log_probs = np.full((len(limits), config.beam_size), -np.inf, np.float32)
-    history = np.full(
-        (len(limits), config.beam_size, 1), special.pad
-    )  # the start, and then the pieces
+    history = np.full((*log_probs.shape, 1), special.pad)  # the start, and then the pieces
     log_probs[:, 0], history[:, 0] = 0, special.start
     for length in range(limits.max() + 1):
         candidates = stepper.step(history[:, :, -1])
@@ -81,6 +96,7 @@ def beam_search(
         if length < config.min_length:
             totals[:, :, -1] = -np.inf
         log_probs, pieces, parents = _best_of(totals, candidates.pieces, config.beam_size)
+        log_probs[log_probs < log_probs[:, :1] - pruning.margin] = -np.inf
 
         scores = log_probs / length_penalty(length + 1, config)
         ended = (pieces == special.end) & (scores > to_beat[sentences, None])
@@ -94,8 +110,9 @@ def beam_search(
             if len(best) == n_best:
                 to_beat[sentences[row]] = best[-1].score
 
-        # Log-probabilities only fall, so a hypothesis cannot score more than this at any length.
-        bounds = log_probs / length_penalty(limits[sentences, None] + 1, config)
+        # Log-probabilities only fall, so no hypothesis can score more than this up to `longest`.
+        longest = np.minimum(limits[sentences, None], length + pruning.horizon)
+        bounds = log_probs / length_penalty(longest + 1, config)
         hopeful = (pieces != special.end) & (bounds > to_beat[sentences, None])
         log_probs[~hopeful], pieces[~hopeful] = -np.inf, special.pad
         rows = np.flatnonzero(hopeful.any(axis=1))

@@ -6,7 +6,7 @@ import torch
 
 from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.backends.plain import TorchBackend
-from nmt_cli.decoding.search import beam_search, length_limit
+from nmt_cli.decoding.search import EXACT, Candidates, Pruning, beam_search, length_limit
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 from tests.support import BOS, EOS, PAD, UNK, random_sources, small_model
 
@@ -62,3 +62,47 @@ def test_the_limit_is_the_source_plus_fifty():
     assert length_limit(7, DecodeConfig(max_length=5)) == 5
     assert length_limit(7, DecodeConfig(min_length=90)) == 90
     assert length_limit(1000, DecodeConfig()) == 1023
+
+
+class TreeStepper:
+    """Stands for a model that gives each prefix the next pieces and log-probabilities of `tree`."""
+
+    def __init__(self, tree):
+        self.tree, self.prefixes, self.visited = tree, [(), ()], []
+
+    def step(self, pieces):
+        log_probs = np.full((1, 2, 3), -np.inf, np.float32)
+        for place, piece in enumerate(pieces[0].tolist()):
+            if piece != PAD:
+                self.prefixes[place] += (piece,)
+                self.visited.append(self.prefixes[place][1:])
+                following = self.tree[self.visited[-1]]
+                log_probs[0, place] = [following.get(each, -np.inf) for each in (4, 5, EOS)]
+        return Candidates(log_probs, np.broadcast_to([4, 5, EOS], log_probs.shape))
+
+    def reorder(self, sentences, parents):
+        self.prefixes = [self.prefixes[parent] for parent in parents[0]]
+
+
+def search_tree(tree, pruning, alpha=0):
+    stepper, config = TreeStepper(tree), DecodeConfig(2, alpha, "power", 0)
+    [[best]] = beam_search(stepper, np.array([9]), config, OWN_SPECIAL_IDS, 1, pruning)
+    return best.pieces, stepper.visited
+
+
+def test_a_hypothesis_beyond_the_margin_is_not_computed():
+    tree = {(): {4: -0.25, 5: -1.75}, (4,): {EOS: -3}, (5,): {EOS: 0}}
+    assert search_tree(tree, EXACT)[0] == search_tree(tree, Pruning(margin=1.5))[0] == [5]
+    assert search_tree(tree, Pruning(margin=1.25)) == ([4], [(), (4,)])
+
+
+def test_an_early_end_beyond_the_margin_does_not_cut_the_translation_short():
+    tree = {(): {4: -0.25, EOS: -2}, (4,): {EOS: -3}}
+    assert search_tree(tree, EXACT)[0] == []
+    assert search_tree(tree, Pruning(margin=1))[0] == [4]
+
+
+def test_a_hypothesis_that_needs_more_steps_than_the_horizon_to_win_is_given_up():
+    tree = {(): {EOS: -1, 4: -2.5}, (4,): {4: 0}, (4, 4): {EOS: 0}}
+    assert search_tree(tree, Pruning(horizon=2), alpha=1)[0] == [4, 4]
+    assert search_tree(tree, Pruning(horizon=1), alpha=1) == ([], [()])

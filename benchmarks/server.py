@@ -1,13 +1,19 @@
 """nmt serve under clients that send a sentence at a time, beside the same text as one list.
 
-The clients run on the same machine, and take some of its time.
+Then a sentence is sent again and again while a request of 900 KB runs, whose client at last leaves.
+The clients run on the same machine, and take some of its time. It needs Linux's /proc.
 """
 
 import argparse
 import asyncio
 import json
+import os
 import re
+import socket
+import statistics
 import subprocess
+import time
+from itertools import cycle, islice
 from pathlib import Path
 
 import torch
@@ -16,6 +22,9 @@ from benchmarks.common import NMT, interleaved, processor
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.text.lines import read_lines
 from nmt_cli.translation.translator import Translator
+
+LARGE_CHARACTERS = 900_000
+PROBES, SECONDS_BETWEEN_PROBES = 20, 0.1
 
 
 async def ask(port: int, requests: list[bytes], clients: int) -> None:
@@ -33,10 +42,50 @@ async def ask(port: int, requests: list[bytes], clients: int) -> None:
     await asyncio.gather(*(client() for _ in range(clients)))
 
 
-def request_for(line: str, source: str, target: str) -> bytes:
-    body = json.dumps({"q": line, "source": source, "target": target}).encode()
+def request_for(text: str, source: str, target: str, format: str = "text") -> bytes:
+    body = json.dumps({"q": text, "source": source, "target": target, "format": format}).encode()
     head = "POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+
+
+def large_texts(lines: list[str]) -> dict[str, tuple[str, str]]:
+    """Returns texts and their formats. Paragraphs differ, since equal ones are translated once."""
+    numbered = (f"<p>{line} <i>{number}</i></p>" for number, line in enumerate(cycle(lines)))
+    count = LARGE_CHARACTERS * len(lines) // sum(map(len, lines))
+    html = "".join(islice(numbered, count))[:LARGE_CHARACTERS].rpartition("<p>")[0]
+    return {
+        "lines": ("\n".join(islice(cycle(lines), count))[:LARGE_CHARACTERS], "text"),
+        "one line": (" ".join(islice(cycle(lines), count))[:LARGE_CHARACTERS], "text"),
+        "HTML": (html, "html"),
+    }
+
+
+def overtake(port: int, pid: int, large: bytes, short: list[bytes]) -> str:
+    waits = []
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(large)
+        for request in islice(cycle(short), PROBES):
+            time.sleep(SECONDS_BETWEEN_PROBES)
+            began = time.perf_counter()
+            asyncio.run(ask(port, [request], 1))
+            waits.append(time.perf_counter() - began)
+        connection.setblocking(False)
+        try:
+            return f"it was answered before the last sentence: {connection.recv(40)!r}"
+        except BlockingIOError:
+            before = processor_seconds(pid)
+    time.sleep(2)
+    wasted = processor_seconds(pid) - before
+    return (
+        f"a sentence waits {statistics.median(waits):.2f} s, at worst {max(waits):.2f} s; "
+        f"{wasted:.2f} s of work in the 2 s after its client left"
+    )
+
+
+def processor_seconds(pid: int) -> float:
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user_ticks, system_ticks = map(int, after_name[11:13])
+    return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
 
 
 def main() -> None:
@@ -51,6 +100,7 @@ def main() -> None:
     torch.set_num_threads(given.threads)
     lines, translator = list(read_lines(given.source))[:: given.every], Translator.load(given.model)
     requests, few = [request_for(line, *translator.languages) for line in lines], len(lines) // 10
+    whole = request_for("\n".join(lines), *translator.languages)
     command = [*NMT, "serve", given.model, "--port=0", f"--threads={given.threads}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
@@ -58,15 +108,23 @@ def main() -> None:
             contenders = {
                 "file": lambda: translator.translate(lines),
                 "32 clients": lambda: asyncio.run(ask(port, requests, 32)),
+                "one request": lambda: asyncio.run(ask(port, [whole], 1)),
                 "alone": lambda: [translator.translate([line]) for line in lines[:few]],
                 "one client": lambda: asyncio.run(ask(port, requests[:few], 1)),
             }
-            file, many, alone, one = interleaved(contenders, given.rounds).values()
+            file, many, in_turns, alone, one = interleaved(contenders, given.rounds).values()
+            overtaking = {}
+            for shape, (text, format) in large_texts(lines).items():
+                large = request_for(text, *translator.languages, format)
+                overtaking[shape] = overtake(port, server.pid, large, requests)
         finally:
             server.terminate()
     print(f"{processor()}, {given.threads} threads, {len(lines):,} sentences")
     print(f"as a file {len(lines) / file:,.1f} sentences/s; 32 clients get {file / many:.0%} of it")
     print(f"one client {1000 * one / few:.1f} ms a sentence; in process {1000 * alone / few:.1f}")
+    print(f"all sentences in one request get {file / in_turns:.0%} of the file's speed")
+    for shape, result in overtaking.items():
+        print(f"during 900 KB as {shape}: {result}")
 
 
 if __name__ == "__main__":

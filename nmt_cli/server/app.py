@@ -1,9 +1,10 @@
 """The routes, as LibreTranslate defines them."""
 
+import asyncio
 import hmac
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -19,12 +20,10 @@ from nmt_cli.server.batcher import Batcher, BusyError
 from nmt_cli.server.detection import detect
 from nmt_cli.server.downloads import Downloads
 from nmt_cli.server.files import FileRequest
+from nmt_cli.server.grouping import Grouper
 from nmt_cli.server.page import page_routes
 from nmt_cli.server.routing import AUTO, Router
 from nmt_cli.server.texts import TextRequest
-from nmt_cli.translation.scheduling import Schedule
-
-Result = TypeVar("Result")
 
 
 def make_app(router: Router, api_key: str | None = None, origins: Sequence[str] = ()) -> Starlette:
@@ -65,10 +64,13 @@ class _Service:
         self._languages = router.languages()
         self._downloads = Downloads()
         self.batcher = Batcher()
+        self._grouper = Grouper(self.batcher)
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        grouping = asyncio.create_task(self._grouper.run())
         yield
+        grouping.cancel()
         self.batcher.close()
 
     async def health(self, _: Request) -> Response:
@@ -89,7 +91,8 @@ class _Service:
         self._check_key(fields)
         text = "\n".join(requests.texts_in(fields))
         codes = [language["code"] for language in self._languages]
-        detection = await self._run(request, lambda _: detect(text, codes), len(text))
+        with self.batcher.admitting(len(text)):
+            detection = await asyncio.to_thread(detect, text, codes)
         return JSONResponse([detection.as_json()])
 
     async def translate(self, request: Request) -> Response:
@@ -99,8 +102,8 @@ class _Service:
         source, target = _direction_in(fields)
         is_html = requests.is_html(fields)
         work = TextRequest(self._router, texts, source, target, is_html, alternatives)
-        # An empty text counts too, or a list of them would cost nothing.
-        answers = await self._run(request, work.answer, sum(len(text) + 1 for text in texts))
+        with self.batcher.admitting(work.characters):
+            answers = await requests.while_connected(request, self._grouper.answer(work))
 
         lists: dict[str, list[Any]] = {"translatedText": [answer.text for answer in answers]}
         if alternatives:
@@ -119,8 +122,8 @@ class _Service:
         upload = requests.required(fields, "file")
         work = FileRequest(self._router, upload, *_direction_in(fields))
         # Files have limits of their own, so that they cannot crowd out the texts.
-        with self._downloads.room_for(len(upload.content)):
-            file = await self._run(request, work.answer, characters=0)
+        with self._downloads.room_for(len(upload.content)), self.batcher.admitting(characters=0):
+            file = await requests.while_connected(request, self.batcher.run(work.answer))
         url = request.url_for("download_file", filename=self._downloads.keep(file))
         answer: dict[str, Any] = {"translatedFileUrl": str(url)}
         if file.warnings:
@@ -129,11 +132,6 @@ class _Service:
 
     async def download_file(self, request: Request) -> Response:
         return self._downloads.response(request.path_params["filename"])
-
-    async def _run(
-        self, request: Request, task: Callable[[Schedule], Result], characters: int
-    ) -> Result:
-        return await requests.while_connected(request, self.batcher.run(task, characters))
 
     def _check_key(self, fields: requests.Fields) -> None:
         """GNOME Dialect tells these two errors from others by their exact words."""

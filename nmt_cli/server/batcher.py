@@ -5,11 +5,13 @@ once they are split. One thread translates all sentences, since one batch uses a
 """
 
 import asyncio
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -22,12 +24,12 @@ Result = TypeVar("Result")
 # No more than this may be accepted and not yet answered.
 MAX_REQUESTS, MAX_CHARACTERS = 256, 2_000_000
 
-_SHORT_JOB = 1_000  # A job of up to so many characters is translated in one turn.
-_SHORT_TURN = 20_000  # Short jobs share a turn, up to so many characters.
 _LONG_TURN_SECONDS = 0.15  # A long job's turn is sized to take this long,
 _LEAST_LONG_TURN = 500  # but with fewer characters than this, batching would gain nothing.
-# After a turn, its clients have this share of its time to come back, within these bounds.
-_PATIENCE, _LEAST_PATIENCE_SECONDS, _MOST_PATIENCE_SECONDS = 0.1, 0.002, 0.05
+# The search gives up the interpreter's lock for every kernel. While another thread parses a large
+# document, it waits this long to get it back each time, and Python's default is 5 ms.
+_THREAD_SWITCH_SECONDS = 0.00005
+_USUAL_THREAD_SWITCH_SECONDS = sys.getswitchinterval()
 
 
 class BusyError(Exception):
@@ -40,6 +42,7 @@ class _SharedTurnError(Exception):
 
 @dataclass(eq=False)
 class _Request:
+    is_short: bool
     is_cancelled: bool = False
     shares_turns: bool = True
 
@@ -56,10 +59,10 @@ class _Job:
 
 
 class Batcher:
-    """Short jobs and long ones alternate, so neither waits for more than a turn of the other."""
+    """Long jobs go round, and after each of their turns come all the short jobs that wait."""
 
     def __init__(self) -> None:
-        self._requests = self._characters = 0  # Only the event loop touches these two.
+        self._requests = self._characters = self._long_tasks = 0  # The event loop owns these.
         self._request_threads = ThreadPoolExecutor(MAX_REQUESTS)
         self._changed = threading.Condition()  # It guards the queues.
         self._short: deque[_Job] = deque()
@@ -73,16 +76,27 @@ class Batcher:
     def is_idle(self) -> bool:
         return self._requests == 0
 
-    async def run(self, task: Callable[[Schedule], Result], characters: int) -> Result:
-        """Calls `task` on a thread, with a schedule for its translators.
-
-        If the caller is cancelled, the task ends before its next turn.
-        """
+    @contextmanager
+    def admitting(self, characters: int) -> Iterator[None]:
+        """Holds a place for a request until it is answered."""
         if self._requests >= MAX_REQUESTS or self._characters + characters > MAX_CHARACTERS:
             raise BusyError
         self._requests += 1
         self._characters += characters
-        request, loop = _Request(), asyncio.get_running_loop()
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            self._characters -= characters
+
+    async def run(self, task: Callable[[Schedule], Result], is_short: bool = False) -> Result:
+        """Calls `task` on a thread, with a schedule for its translators.
+
+        A short task needs only one turn. If the caller is cancelled, the task gets no further one.
+        """
+        request, loop = _Request(is_short), asyncio.get_running_loop()
+        if not is_short:
+            self._count_long_tasks(+1)
         result = loop.run_in_executor(self._request_threads, self._run_task, task, request)
         try:
             return await asyncio.shield(result)
@@ -92,8 +106,8 @@ class Batcher:
             await asyncio.gather(result, return_exceptions=True)
             raise
         finally:
-            self._requests -= 1
-            self._characters -= characters
+            if not is_short:
+                self._count_long_tasks(-1)
 
     def close(self) -> None:
         """Lets the jobs that are waiting finish."""
@@ -102,6 +116,12 @@ class Batcher:
             self._changed.notify()
         self._thread.join()
         self._request_threads.shutdown()
+
+    def _count_long_tasks(self, change: int) -> None:
+        """Quick switches slow down many small requests, so they end with the last large one."""
+        self._long_tasks += change
+        seconds = _THREAD_SWITCH_SECONDS if self._long_tasks else _USUAL_THREAD_SWITCH_SECONDS
+        sys.setswitchinterval(seconds)
 
     def _run_task(self, task: Callable[[Schedule], Result], request: _Request) -> Result:
         schedule = partial(self._wait_for_turns, request)
@@ -119,7 +139,7 @@ class Batcher:
         # Sentences of about one length make an efficient batch.
         waiting = deque(sorted(sentences, key=_length))
         job = _Job(request, work, kind if request.shares_turns else request, waiting)
-        queue = self._short if sum(map(_length, sentences)) <= _SHORT_JOB else self._long
+        queue = self._short if request.is_short else self._long
         with self._changed:
             if self._is_closed:
                 raise CancelledError
@@ -129,8 +149,10 @@ class Batcher:
 
     def _take_turns(self) -> None:
         while self._wait_for_jobs():
-            if self._short:
-                self._take_short_turn()
+            for _ in range(len(self._short)):
+                job = self._short.popleft()
+                sentences, job.waiting = list(job.waiting), deque()
+                self._translate([job], sentences)
             if self._long:
                 self._take_long_turn()
             else:
@@ -141,47 +163,34 @@ class Batcher:
             self._changed.wait_for(lambda: self._short or self._long or self._is_closed)
             return bool(self._short or self._long)
 
-    def _take_short_turn(self) -> None:
-        began = time.monotonic()
-        jobs, sentences = self._take(self._short, _SHORT_TURN)
-        self._translate(self._short, jobs, sentences)
-        patience = _LEAST_PATIENCE_SECONDS + _PATIENCE * (time.monotonic() - began)
-        # Without this wait, the quickest client to come back would get a batch to itself.
-        with self._changed:
-            clients = len(jobs) + len(self._short)
-            if clients > 1 and not self._long:
-                seconds = min(patience, _MOST_PATIENCE_SECONDS)
-                self._changed.wait_for(lambda: len(self._short) >= clients, seconds)
-
     def _take_long_turn(self) -> None:
         """The speed of this turn sizes the next, which may at most be twice as large."""
         began, kind = time.perf_counter(), self._long[0].kind
         size = self._long_turn_sizes.get(kind, _LEAST_LONG_TURN)
-        jobs, sentences = self._take(self._long, size)
-        self._translate(self._long, jobs, sentences)
+        jobs, sentences = self._take_sentences(kind, size)
+        self._translate(jobs, sentences)
         speed = sum(map(_length, sentences)) / (time.perf_counter() - began)
         fitting = int(speed * _LONG_TURN_SECONDS)
         self._long_turn_sizes[kind] = max(_LEAST_LONG_TURN, min(fitting, 2 * size))
 
-    def _take(self, queue: deque[_Job], characters: int) -> tuple[list[_Job], list[Sentence]]:
-        """Fills a turn from the first job, and then from the others of its kind."""
+    def _take_sentences(self, kind: Hashable, characters: int) -> tuple[list[_Job], list[Sentence]]:
+        """Fills a turn from the first long job, and then from the others of its kind."""
         jobs, sentences = [], []
         with self._changed:
-            kind = queue[0].kind
-            for job in list(queue):
+            for job in list(self._long):
                 if job.request.is_cancelled:
-                    queue.remove(job)
+                    self._long.remove(job)
                     job.done.cancel()
                 elif job.kind == kind and characters > 0:
-                    queue.remove(job)
+                    self._long.remove(job)
                     jobs.append(job)
                     while job.waiting and characters > 0:
                         sentences.append(job.waiting.popleft())
                         characters -= _length(sentences[-1])
         return jobs, sentences
 
-    def _translate(self, queue: deque[_Job], jobs: list[_Job], sentences: list[Sentence]) -> None:
-        """A job that has sentences left goes to the end of its queue."""
+    def _translate(self, jobs: list[_Job], sentences: list[Sentence]) -> None:
+        """A job that has sentences left goes to the end of the queue."""
         if not jobs:
             return
         try:
@@ -193,7 +202,7 @@ class Batcher:
         for job in jobs:
             if job.waiting:
                 with self._changed:
-                    queue.append(job)
+                    self._long.append(job)
             else:
                 job.done.set_result(None)
 

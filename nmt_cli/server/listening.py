@@ -5,7 +5,6 @@ import gc
 import ipaddress
 import signal
 import socket
-import sys
 import time
 from types import FrameType
 from typing import Any
@@ -19,9 +18,6 @@ from nmt_cli.server.batcher import Batcher
 
 GRACE_SECONDS = 5  # A server that is stopping, and has nothing to translate, waits this long.
 _POLL_SECONDS = 0.1
-# The search gives up the interpreter's lock for every kernel. While another thread parses a large
-# document, it waits this long to get it back each time, and Python's default is 5 ms.
-_THREAD_SWITCH_SECONDS = 0.00005
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -46,7 +42,6 @@ def serve_on(
     server = Server(app, log_level="warning")
     for number in (signal.SIGINT, signal.SIGTERM):  # One may come before uvicorn listens for it.
         signal.signal(number, server.handle_exit)
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     gc.freeze()  # Otherwise each full collection stops all requests to walk over torch's objects.
     host, port = listener.getsockname()[:2]
     if not has_key and not ipaddress.ip_address(host).is_loopback:

@@ -35,6 +35,11 @@ class TextRequest:
     is_html: bool = False
     alternatives: int = 0
 
+    @property
+    def characters(self) -> int:
+        """An empty text counts too, or a list of them would cost nothing."""
+        return sum(len(text) + 1 for text in self.texts)
+
     def answer(self, schedule: Schedule) -> list[Answer]:
         """Each text's language is detected by itself, so a list may need several directions."""
         detections = self._detections()

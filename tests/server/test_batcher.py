@@ -25,9 +25,6 @@ class Turns:
         self.taken, self.requests = [], []
         self.go, self.batcher = threading.Event(), None
 
-    def wait_for_short_jobs(self, count):
-        wait_until(lambda: len(self.batcher._short) == count)
-
 
 @pytest.fixture
 def turns(monkeypatch):
@@ -67,7 +64,6 @@ def test_waiting_requests_make_one_batch_and_a_full_queue_is_refused(
         wait_until(lambda: turns.taken)
         calls += [pool.submit(request, port, ASK | {"q": line}) for line in LINES[1:9]]
         wait_until(lambda: any(call.done() for call in calls))
-        turns.wait_for_short_jobs(7)
         turns.go.set()
         answers = [call.result() for call in calls]
     assert list(map(len, turns.taken)) == [1, 7]
@@ -90,7 +86,7 @@ def test_a_sentence_overtakes_a_large_request_and_does_not_change_it(
         large = pool.submit(request, port, ASK | fields)
         wait_until(lambda: turns.taken)
         short = pool.submit(request, port, ASK)
-        turns.wait_for_short_jobs(1)
+        wait_until(lambda: turns.batcher._short)
         turns.go.set()
         assert short.result()[0] == 200
         assert large.result()[1]["translatedText"] == expected
@@ -118,8 +114,24 @@ def test_only_the_request_at_fault_fails(translator, german, turns):
         pool.submit(request, port, ASK)
         wait_until(lambda: turns.taken)
         good, bad = (pool.submit(request, port, ASK | {"q": q}) for q in (LINES[0], "Poison."))
-        turns.wait_for_short_jobs(2)
+        wait_until(lambda: turns.batcher._requests == 3)
         turns.go.set()
         assert good.result()[1]["translatedText"] == german[LINES[0]]
+        assert bad.result() == (400, {"error": "Poisoned"})
+    assert len(turns.taken[1]) == 2
+
+
+def test_long_requests_share_a_turn_and_only_the_one_at_fault_fails(translator, german, turns):
+    """Their spaces make them long, and leave them one sentence each."""
+    spaces = " " * 1000
+    with serving([translator]) as port, ThreadPoolExecutor(3) as pool:
+        pool.submit(request, port, ASK)
+        wait_until(lambda: turns.taken)
+        good, bad = (
+            pool.submit(request, port, ASK | {"q": q + spaces}) for q in (LINES[0], "Poison.")
+        )
+        wait_until(lambda: len(turns.batcher._long) == 2)
+        turns.go.set()
+        assert good.result()[1]["translatedText"] == german[LINES[0]] + spaces
         assert bad.result() == (400, {"error": "Poisoned"})
     assert len(turns.taken[1]) == 2

@@ -22,6 +22,8 @@ _DIGITS = re.compile(r"\d+")
 _SHORTEST_HASH = 8  # Shorter words with digits, such as MP3, are text.
 _SHAPE_LENGTH = 20  # characters that show whether cells follow one pattern
 _MAX_SHOWN = 12  # columns in a message
+# These head a column of row numbers, and are also the codes of Indonesian and Norwegian.
+_ROW_NAMES = ("id", "no")
 
 
 class Sides(NamedTuple):
@@ -69,7 +71,7 @@ def named_sides(labels: Sequence[str], rows: Sequence[Row], reading: Reading) ->
     languages = reading.languages
     tags = tag_columns(rows, languages)
     others = ["" if index in (tags or ()) else label for index, label in enumerate(labels)]
-    choices = best_sides(others, languages)
+    choices = _choices(others, rows, languages)
     if len(choices) > 1:
         fault = f"{reading.path} has more than one column for a side of {languages}."
         raise refusal(fault, labels, rows[0] if rows else Row(0, []), reading)
@@ -78,6 +80,20 @@ def named_sides(labels: Sequence[str], rows: Sequence[Row], reading: Reading) ->
     source, target = choices[0]
     is_by_role = fit(labels[source], languages, SOURCE) == Fit.ROLE
     return Sides(source, target, tags if is_by_role else None)
+
+
+def _choices(labels: list[str], rows: Sequence[Row], languages: Languages) -> list[tuple[int, int]]:
+    """Finds the sides that the labels name. A column headed "id" must not win by its name alone."""
+    choices = best_sides(labels, languages)
+    if len(choices) != 1 or len(labels) == 2 or not rows:
+        return choices
+    for index in choices[0]:
+        if labels[index].strip().casefold() in _ROW_NAMES:
+            without_it = best_sides([*labels[:index], "", *labels[index + 1 :]], languages)
+            if not any(_has_words(row.cell(index)) for row in rows):
+                return without_it
+            return choices + without_it
+    return choices
 
 
 def unnamed_sides(rows: Sequence[Row], width: int, reading: Reading) -> Sides:

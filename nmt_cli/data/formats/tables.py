@@ -49,7 +49,7 @@ def table_pairs(
 
 def find_header(rows: list[Row], languages: Languages, columns: Columns | None) -> Row | None:
     """The row that holds the names of `columns`, or else the first that names both sides."""
-    titled = [row for row in rows if sum(not is_blank(cell) for cell in row.cells) > 1]
+    titled = [row for row in rows if _filled_cells(row) > 1]
     top = titled[:_HEADER_ROWS]
     if columns and not all(column.isdecimal() for column in columns):
         for row in top:
@@ -59,15 +59,25 @@ def find_header(rows: list[Row], languages: Languages, columns: Columns | None) 
     tags = tag_columns(titled[1:], languages) or ()
     for row in top:
         labels = [cell for index, cell in enumerate(row.cells) if index not in tags]
-        if best_sides(labels, languages) and (row is top[0] or not _may_be_pair(row, languages)):
+        if best_sides(labels, languages) and not _may_be_pair(row, top[0], languages):
             return row
     return None
 
 
-def _may_be_pair(row: Row, languages: Languages) -> bool:
-    """In a program's menu of languages, "English" is translated as "Deutsch"."""
-    names = [own_name(language).casefold() for language in languages]
-    return [cell.strip().casefold() for cell in row.cells] == names
+def _may_be_pair(row: Row, first: Row, languages: Languages) -> bool:
+    """In a program's menu of languages, "English" is translated as "Deutsch".
+
+    Such a row is no header if the first row is as full as it, and so is no title either.
+    """
+    if row is first or _filled_cells(first) < _filled_cells(row):
+        return False
+    source, target = (own_name(language).casefold() for language in languages)
+    cells = [cell.strip().casefold() for cell in row.cells]
+    return source in cells and target in cells[cells.index(source) + 1 :]
+
+
+def _filled_cells(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row.cells)
 
 
 def _layout(head: list[Row], width: int, reading: Reading) -> tuple[Row | None, Sides]:

@@ -71,6 +71,34 @@ def test_the_names_of_the_languages_may_be_a_pair(tmp_path):
     assert read(tmp_path, "a.tsv", tsv(pairs)) == pairs
 
 
+def test_they_may_be_a_pair_beside_other_columns_too(tmp_path):
+    pairs = [*PAIRS[:2], ("English", "Deutsch"), *PAIRS[2:]]
+    assert read(tmp_path, "a.tsv", tsv((n, *pair) for n, pair in enumerate(pairs))) == pairs
+    titled = [("Project:", "Manual", ""), ("Key", "English", "Deutsch"), *WITH_KEYS]
+    assert read(tmp_path, "b.tsv", tsv(titled)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("languages", "header"),
+    [
+        ("en-id", ("id", "English", "Indonesian")),
+        ("en-id", ("id", "source", "target")),
+        ("en-id", ("number", "en", "id")),
+        ("en-no", ("No", "English", "Norwegian")),
+    ],
+)
+def test_row_numbers_are_not_indonesian_or_norwegian(tmp_path, languages, header):
+    numbered = [(number, *pair) for number, pair in enumerate(PAIRS)]
+    records = json.dumps([dict(zip(header, row, strict=True)) for row in numbered])
+    assert read(tmp_path, "a.tsv", tsv([header, *numbered]), languages) == PAIRS
+    assert read(tmp_path, "a.json", records, languages) == PAIRS
+
+
+def test_keys_under_id_leave_doubt_about_indonesian(tmp_path):
+    with pytest.raises(NmtError, match=r"(?s)more than one column.*--columns"):
+        read(tmp_path, "a.tsv", tsv([("id", "English", "Indonesian"), *WITH_KEYS]), "en-id")
+
+
 def test_a_row_in_other_languages_gives_no_text(tmp_path):
     content = table([ROLES, *BOTH_WAYS, ("en", "fr", "Yes.", "Oui.")])
     assert read(tmp_path, "a.csv", content) == [*PAIRS, ("", "")]

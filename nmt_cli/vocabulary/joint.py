@@ -2,8 +2,7 @@
 
 import io
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import sentencepiece
 
@@ -15,6 +14,7 @@ from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 VOCABULARY_FILE = "sentencepiece.model"
 _CONTROL_CHARACTERS = "".join(map(chr, [*range(0x20), 0x7F]))
 _STAND_IN = "\x1f"  # for a literal ▁; normalised text never holds it
+_FIXED_PIECES = 4 + 256  # The special pieces, and one for each byte.
 
 
 class JointVocabulary(Vocabulary):
@@ -66,10 +66,16 @@ def learn_vocabulary(
     sample: Iterable[str], size: int, threads: int, alphabet_size: int = 0
 ) -> Vocabulary:
     """Byte-pair encoding with `size` pieces, or fewer if the text has no more to merge."""
-    serialized = io.BytesIO()
+    serialized, characters = io.BytesIO(), {" "}
+
+    def noting_characters() -> Iterator[str]:
+        for sentence in sample:
+            characters.update(sentence)
+            yield sentence
+
     try:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(sample),
+            sentence_iterator=noting_characters(),
             model_writer=serialized,
             model_type="bpe",
             vocab_size=size,
@@ -88,10 +94,11 @@ def learn_vocabulary(
             minloglevel=2,
         )
     except (RuntimeError, ValueError) as error:
-        if needed := re.search(r"required_chars\. \d+ vs (\d+)", str(error)):
+        enough = _FIXED_PIECES + len(characters)
+        if size < enough:
             raise NmtError(
                 f"A vocabulary of {size:,} pieces cannot hold this corpus's alphabet.\n"
-                f"Give --vocab-size {needed[1]} at the least, or leave the option out."
+                f"Give --vocab-size {enough} or more, or leave the option out."
             ) from None
         raise NmtError(f"SentencePiece could not learn a vocabulary: {error}") from None
     return JointVocabulary({VOCABULARY_FILE: serialized.getvalue()})

@@ -66,7 +66,7 @@ table3: install
 	$(if $(PREPARED),,$(error Name a folder from nmt preprocess: make table3 PREPARED=data))
 	$(BIN)/python -m scripts.table3 "$(PREPARED)" $(OPTIONS)
 
-# NEWS is a folder with newstest2014.en and train.{en,de}; without it, the text is generated.
+# NEWS is a folder with newstest2013, newstest2014 and train; without it, the text is generated.
 # MODEL and DATA are what `make multi30k` trained, and on what. EOLE is eole's program.
 BENCH := $(BIN)/python -m benchmarks.translation $(if $(DEVICE),--device $(DEVICE))
 NEWS_TEXT := $(if $(NEWS),--source "$(NEWS)/newstest2014.en" --vocabulary-corpus "$(NEWS)/train")
@@ -91,7 +91,8 @@ bench-translation: install
 	$(BIN)/python -m benchmarks.imported $(NEWS_TEXT)
 	$(if $(NEWS),$(BIN)/python -m benchmarks.published "$(NEWS)/newstest2014")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.server "$(MODEL)" "$(TEST_SET).en.gz")
-	$(if $(MODEL),$(BIN)/python -m benchmarks.text "$(MODEL)" "$(CORPUS)/train" "$(TEST_SET)")
+	$(if $(MODEL),$(BIN)/python -m benchmarks.text "$(MODEL)" "$(CORPUS)/train" "$(TEST_SET)" \
+		$(if $(NEWS),--news "$(NEWS)/newstest2013"))
 
 bench-training: install
 	$(if $(DATA),,$(BIN)/python scripts/download_multi30k.py "$(CORPUS)")

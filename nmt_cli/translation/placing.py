@@ -1,6 +1,8 @@
 """The place stage: putting in, by attention, the spans that a translation was made without."""
 
+import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +22,7 @@ from nmt_cli.translation.review import listed
 _LEAST_SHARE_OF_A_WORD, _LEAST_SHARE_OF_A_PHRASE = 0.8, 0.45
 _SHARPNESS, _BALANCING_ROUNDS = 3, 3
 _CERTAIN = 1e3
+_SPACE_BEFORE_STOP = re.compile(r" (?=[.,](?: |$))")
 
 
 def place_missing(sentences: Sequence[Sentence], attribution: Attribution) -> None:
@@ -46,9 +49,18 @@ def place_missing(sentences: Sequence[Sentence], attribution: Attribution) -> No
             output.warnings.append(f"the place of {what} is a guess")
     place_in_order(left_over, attribution)
     for sentence in sentences:
-        if any(stand_in.span is None for stand_in in sentence.stand_ins):
+        if sentence.stand_ins:
             for output in sentence.outputs:
-                output.text = set_apart(output.text, sentence.text)
+                output.text = _tidy(output.text, sentence)
+
+
+def _tidy(text: str, sentence: Sentence) -> str:
+    """Mends the spacing that a model gets wrong around stand-ins."""
+    if not _SPACE_BEFORE_STOP.search(sentence.text):
+        text = _SPACE_BEFORE_STOP.sub("", text)
+    if any(stand_in.span is None for stand_in in sentence.stand_ins):
+        text = set_apart(text, sentence.text)
+    return text
 
 
 class Placer:
@@ -58,10 +70,14 @@ class Placer:
     """
 
     def __init__(self, sentence: Sentence, output: Output, attention: np.ndarray) -> None:
-        self._sentence, self._output, self._attention = sentence, output, _one_to_one(attention)
+        self._sentence, self._output = sentence, output
         self._source_words = list(WORD.finditer(sentence.text))
         self._source_starts = [word.start() for word in self._source_words]
         self._words = translated_words(sentence, output.text)
+        sources, targets = (
+            [word[0] for word in side] for side in (self._source_words, self._words)
+        )
+        self._attention = _one_to_one(_with_copies_linked(attention, sources, targets))
         self._by_span = {each.span: each for each in sentence.stand_ins if each.span}
         self._enclosing = enclosing_tags(list(sentence.tokens)) or {}
         tokens = [index for index, word in enumerate(self._words) if TOKEN.match(word[0])]
@@ -169,6 +185,19 @@ class Placer:
 
     def _source_word(self, stand_in: StandIn, at_end: bool = False) -> int:
         return bisect_right(self._source_starts, stand_in.end - 1 if at_end else stand_in.start) - 1
+
+
+def _with_copies_linked(
+    attention: np.ndarray, sources: list[str], targets: list[str]
+) -> np.ndarray:
+    """A number or a name that stands once on each side is its own translation."""
+    linked, counts = attention.copy(), Counter(sources) + Counter(targets)
+    places = {word: place for place, word in enumerate(sources)}
+    for row, word in enumerate(targets):
+        if word in places and counts[word] == 2 and (word[0].isdigit() or word[0].isupper()):
+            linked[row] = 0
+            linked[row, places[word]] = 1
+    return linked
 
 
 def _one_to_one(attention: np.ndarray) -> np.ndarray:

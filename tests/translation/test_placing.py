@@ -40,3 +40,9 @@ def test_tags_follow_their_words_when_the_order_changes(trained, source, expecte
     with patch.object(Attribution, "between_words", linked):
         found, _ = scripted(trained, source, beams)
     assert (found.text, found.warning) == (expected, None)
+
+
+def test_a_copied_number_stays_within_its_tags_and_a_stop_at_its_word(trained):
+    beams = {"Term: 9 May 2016.": ["Semester: 9. Mai 2016 ."]}
+    found, _ = scripted(trained, "Term: <time>9 May 2016</time>.", beams)
+    assert found.text == "Semester: <time>9. Mai 2016</time>."

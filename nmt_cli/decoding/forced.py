@@ -23,6 +23,7 @@ from nmt_cli.vocabulary.framing import Framing
 PiecePair = tuple[list[int], list[int]]  # source and target, without a prompt or an end
 
 _TOKENS_AT_ONCE = 2048
+_LEAST_SHARE_OF_WIDTH = 0.7
 
 
 class AttentionMaps(NamedTuple):
@@ -123,6 +124,9 @@ class ForcedPass:
         rows: dict[int, np.ndarray] = {}
         while order:
             batch = order[-max(1, _TOKENS_AT_ONCE // widths[order[-1]]) :]
+            if self._device.type == "cpu":  # There, padding costs as much as text.
+                least = _LEAST_SHARE_OF_WIDTH * widths[order[-1]]
+                batch = [index for index in batch if widths[index] >= least]
             del order[-len(batch) :]
             with torch.inference_mode():
                 result = compute(*self._tensors([pairs[index] for index in batch]))

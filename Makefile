@@ -91,6 +91,7 @@ bench-translation: install
 	$(BIN)/python -m benchmarks.imported $(NEWS_TEXT)
 	$(if $(NEWS),$(BIN)/python -m benchmarks.published "$(NEWS)/newstest2014")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.server "$(MODEL)" "$(TEST_SET).en.gz")
+	$(if $(MODEL),$(BIN)/python -m benchmarks.documents "$(MODEL)" $(DOCUMENTS))
 	$(if $(MODEL),$(BIN)/python -m benchmarks.text "$(MODEL)" "$(CORPUS)/train" "$(TEST_SET)" \
 		$(if $(NEWS),--news "$(NEWS)/newstest2013"))
 

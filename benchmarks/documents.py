@@ -25,6 +25,10 @@ from nmt_cli.text.segment import Kind, Segment
 from nmt_cli.translation.translator import Translator
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+CONTENT_TYPES = (
+    '<Types><Override PartName="/word/document.xml" ContentType="application/'
+    'vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"/></Types>'
+)
 XLIFF = '<xliff version="1.2"><file source-language="en"><body>{}</body></file></xliff>'
 CUE = "{number}\n{hours:02}:{minutes:02}:00.000 --> {hours:02}:{minutes:02}:05.000\n{text}\n\n"
 # For each format: the whole file, and one segment in it.
@@ -88,7 +92,7 @@ def bleu(output: Path, reference: Path, language: str) -> str:
         [" ".join(text.split()) for text in side] for side in zip(*pairs, strict=True)
     )
     score = bleu_metric([references], language).corpus_score(outputs, None).score
-    return f"BLEU {score:.1f} on {len(pairs):,} segments"
+    return f"BLEU {score:.1f} on {len(pairs):,} pairs"
 
 
 def measure_file(translator: Translator, name: str, folder: Path, rounds: int) -> None:
@@ -117,6 +121,7 @@ def generated(format: str, sentences: list[str]) -> InputFile:
     if format != "docx":
         return InputFile(format, text.encode())
     with zipfile.ZipFile(content := io.BytesIO(), "w") as package:
+        package.writestr("[Content_Types].xml", CONTENT_TYPES)
         package.writestr("word/document.xml", text)
     return InputFile(format, content.getvalue())
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt_cli.config import MAX_POSITIONS, ModelConfig
-from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import DTYPES, fastest_float
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 

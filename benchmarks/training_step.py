@@ -17,7 +17,7 @@ from benchmarks.ranks import news_lengths
 from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.config import Recipe
 from nmt_cli.data.batching import Place, UpdateShape, updates
-from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import choose_device, fastest_float
 from nmt_cli.model import Transformer
 from nmt_cli.training.distributed.ranks import Ranks

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.vocabulary.special import SpecialIds
 
 _IDS_AT_ONCE = 1 << 24  # Indexing with them makes a copy of eight bytes each.

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.data.batching import fit_to_device, padded_size, share_of
-from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer

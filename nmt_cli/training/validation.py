@@ -9,7 +9,8 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.state import Validation
 from nmt_cli.data.batching import plan_batches
-from nmt_cli.data.dataset import Dataset, EncodedPairs
+from nmt_cli.data.dataset import Dataset
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.data.span_examples import with_tokens_for_own_spans
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError

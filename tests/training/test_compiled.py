@@ -10,7 +10,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.testing import assert_close
 
 from nmt_cli.config import ModelConfig
-from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.errors import NmtError
 from nmt_cli.training.compiled import CompiledPass, check_compilable
 from nmt_cli.training.loss import Objective

@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import cross_entropy, kl_div, linear, pad
 from torch.testing import assert_close
 
-from nmt_cli.data.dataset import EncodedPairs
+from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import DTYPES
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.training.leaves import _AddDropped

@@ -23,7 +23,7 @@ from nmt_cli.storage import Format, check_replaceable, claim, new_folder
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.final_model import Finalist, choose_final_model
-from nmt_cli.training.processes import count_processes, is_under_torchrun, update_run
+from nmt_cli.training.processes import count_processes, is_under_torchrun, train_without_verdict
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.training.verdict import advise_on_small_corpus, compare_with_start
 from nmt_cli.translation.translator import Translator
@@ -32,7 +32,9 @@ PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
 
 
 @dataclass(frozen=True)
-class Result:
+class PipelineOutput:
+    """What the caller gets. `PipelineResult` is what the folder keeps for later commands."""
+
     model: Path
     split: str  # "test" or, without a test set, "valid"
     translations: Path
@@ -40,7 +42,9 @@ class Result:
     scores_before: Scores | None = None  # of the model that was fine-tuned
 
 
-def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT) -> Result:
+def run_pipeline(
+    data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT
+) -> PipelineOutput:
     """Leaves data, run, model and report in `training.output`, and goes on from what is there."""
     folder, hardware = training.output, training.hardware
     if is_under_torchrun():
@@ -67,7 +71,7 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
             # The first release kept a changed search in the model alone, and not in the run.
             search = flatten({"decode": asdict(earlier.decode)})
             training = replace(training, overrides=search | training.overrides)
-        update_run(training, reporter)
+        train_without_verdict(training, reporter)
         result = _hand_over(folder, earlier, dataset, device, hardware.precision, reporter)
         write_report([folder], folder / "report.html", reporter=reporter)
     if result.before:
@@ -76,7 +80,7 @@ def run_pipeline(data: DataRequest, training: TrainRequest, reporter: Reporter =
         advise_on_small_corpus(dataset, result.valid_bleu, reporter)
     output = _output_file(folder, result.split, dataset)
     before = result.before.scores if result.before else None
-    return Result(folder / "model", result.split, output, result.scores, before)
+    return PipelineOutput(folder / "model", result.split, output, result.scores, before)
 
 
 def _hand_over(

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import torch
 
-from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, Model
+from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import Run, find_model
 from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
 from nmt_cli.config import differences, flatten
@@ -80,7 +81,8 @@ def _each_once(folders: list[Path], reporter: Reporter) -> list[Path]:
 def _mismatch(first: Model, other: Model) -> str:
     if other.vocabulary.digest != first.vocabulary.digest:
         return "their vocabularies differ"
-    changed = differences(*(flatten({"model": asdict(each.config)}) for each in (first, other)))
+    first_shape, other_shape = (flatten({"model": asdict(each.config)}) for each in (first, other))
+    changed = differences(first_shape, other_shape)
     changed.pop("model.dropout", None)
     return "; ".join(changed.values())
 

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nmt_cli.checkpoint.model_folder import MODEL_FORMAT, WEIGHTS_FILE
+from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
+from nmt_cli.checkpoint.weights import WEIGHTS_FILE
 from nmt_cli.config import Settings
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporter import SILENT, Reporter

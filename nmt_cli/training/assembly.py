@@ -16,7 +16,7 @@ from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.log import Log
 from nmt_cli.training.loop import Loop
 from nmt_cli.training.progress import Progress, how_to_extend
-from nmt_cli.training.rows import Rows
+from nmt_cli.training.rows import PieceRows
 from nmt_cli.training.start import TrainRequest, open_run
 from nmt_cli.training.status import record_start
 from nmt_cli.training.trained_model import TrainedModel
@@ -46,7 +46,9 @@ def train_rank(
         log = Log(run, state, ranks.leads, request.tensorboard)
         with closing(log), _explaining_lack_of_memory(ranks.device):
             validator = Validator(dataset, ranks, leader_reporter, bool(state.parent))
-            rows = Rows.of(state, len(dataset.vocabulary), dataset.with_examples, validator.pairs)
+            rows = PieceRows.of(
+                state, len(dataset.vocabulary), dataset.with_examples, validator.pairs
+            )
             trained, compiled = TrainedModel(start, dataset, rows), request.hardware.compiled
             updater = Updater(
                 trained.transformer, state, precision, ranks, reporter, compiled, rows

@@ -25,12 +25,12 @@ from nmt_cli.training.verdict import sum_up
 
 
 def train(request: TrainRequest, reporter: Reporter = SILENT) -> None:
-    update_run(request, reporter)
+    train_without_verdict(request, reporter)
     if leads():
         sum_up(Run(request.output), Dataset(request.data), reporter)
 
 
-def update_run(request: TrainRequest, reporter: Reporter) -> None:
+def train_without_verdict(request: TrainRequest, reporter: Reporter) -> None:
     """Trains, and leaves it to the caller to judge the result."""
     check_settings(request)
     device = choose_device(request.hardware.device, reporter)

@@ -12,24 +12,24 @@ _IDS_AT_ONCE = 1 << 24  # Indexing with them makes a copy of eight bytes each.
 
 
 @dataclass(frozen=True)
-class Rows:
+class PieceRows:
     """A run that needs few of a huge vocabulary's pieces trains a model that has only those."""
 
     pieces: np.ndarray | None = None  # the piece of each row, ascending; None for all pieces
     frozen: int = 0  # So many of the first rows keep their weights.
 
     @staticmethod
-    def of(state: TrainingState, vocab_size: int, *corpora: EncodedPairs) -> "Rows":
+    def of(state: TrainingState, vocab_size: int, *corpora: EncodedPairs) -> "PieceRows":
         config = state.recipe.train
         frozen = state.inherited_pieces if config.embeddings == "new" else 0
         if config.pieces == "all":
-            return Rows(None, frozen)
+            return PieceRows(None, frozen)
         is_used = np.zeros(vocab_size, bool)
         for pairs in corpora:
             is_used[list(astuple(pairs.special))] = True
             for start in range(0, len(pairs.ids), _IDS_AT_ONCE):
                 is_used[pairs.ids[start : start + _IDS_AT_ONCE]] = True
-        return Rows(np.flatnonzero(is_used), int(is_used[:frozen].sum()))
+        return PieceRows(np.flatnonzero(is_used), int(is_used[:frozen].sum()))
 
     def of_pieces(self, ids: np.ndarray) -> np.ndarray:
         return ids if self.pieces is None else np.searchsorted(self.pieces, ids)
@@ -38,4 +38,4 @@ class Rows:
         return SpecialIds(*self.of_pieces(np.array(astuple(special))).tolist())
 
 
-ALL_ROWS = Rows()
+ALL_ROWS = PieceRows()

@@ -11,13 +11,13 @@ from nmt_cli.data.dataset import Dataset
 from nmt_cli.model import Transformer
 from nmt_cli.training.input_limits import input_limits
 from nmt_cli.training.new_pieces import PIECE_TABLES, grown_table
-from nmt_cli.training.rows import Rows
+from nmt_cli.training.rows import PieceRows
 from nmt_cli.training.start import Start
 from nmt_cli.vocabulary.directions import Direction, Directions
 
 
 class TrainedModel:
-    def __init__(self, start: Start, dataset: Dataset, rows: Rows) -> None:
+    def __init__(self, start: Start, dataset: Dataset, rows: PieceRows) -> None:
         recipe, self._vocabulary, self._rows = start.state.recipe, dataset.vocabulary, rows
         earlier = Model.load(start.weights) if start.weights else None
         # Only its description is kept, so that its weights take no memory.

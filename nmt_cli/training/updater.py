@@ -21,7 +21,7 @@ from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.loss import Objective
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.passes import fastest_pass
-from nmt_cli.training.rows import ALL_ROWS, Rows
+from nmt_cli.training.rows import ALL_ROWS, PieceRows
 
 _SCALE_GROWTH_INTERVAL = 1000  # updates
 _MAX_SKIPPED_IN_A_ROW = 20
@@ -41,7 +41,7 @@ class Updater:
         ranks: Ranks,
         reporter: Reporter = SILENT,
         compiled: bool = False,
-        rows: Rows = ALL_ROWS,
+        rows: PieceRows = ALL_ROWS,
     ) -> None:
         self.model = model.to(ranks.device)
         make_pass = compiled_pass if compiled else fastest_pass

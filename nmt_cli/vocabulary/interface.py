@@ -15,21 +15,21 @@ from nmt_cli.vocabulary.special import SpecialIds
 
 WORD_START = "▁"
 
-Kind = Literal["joint", "marian", "published"]
+VocabularyKind = Literal["joint", "marian", "published"]
 
 
 @dataclass(frozen=True)
 class VocabularyRecord:
     """What a model or prepared data must say about its vocabulary for that to be opened."""
 
-    kind: Kind
+    kind: VocabularyKind
     special: SpecialIds
 
 
 class Vocabulary(ABC):
     """Text to piece ids and back. Ids never include the end token."""
 
-    kind: ClassVar[Kind]
+    kind: ClassVar[VocabularyKind]
     file_names: ClassVar[tuple[str, ...]]
 
     def __init__(self, files: dict[str, bytes], special: SpecialIds) -> None:

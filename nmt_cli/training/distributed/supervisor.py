@@ -36,13 +36,14 @@ class RankSpec:
     threads: int
 
 
-Message = tuple[str, Any]  # a Reporter's method and its arguments, or "end" and an error or None
+# It holds a Reporter's method and its arguments, or else "end" and an error or None.
+_WorkerMessage = tuple[str, Any]
 
 
 def supervise(
     request: TrainRequest, size: int, threads: int, stop: threading.Event, reporter: Reporter
 ) -> None:
-    messages: Queue[Message] = Queue()
+    messages: Queue[_WorkerMessage] = Queue()
     workers: list[subprocess.Popen[bytes]] = []
     with tempfile.TemporaryDirectory(prefix="nmt-") as meeting_place:
         rendezvous = Path(meeting_place, "rendezvous").as_uri()
@@ -81,7 +82,7 @@ def _send(worker: "subprocess.Popen[bytes]", data: bytes) -> None:
         worker.stdin.flush()
 
 
-def _listen(worker: "subprocess.Popen[bytes]", rank: int, messages: Queue[Message]) -> None:
+def _listen(worker: "subprocess.Popen[bytes]", rank: int, messages: Queue[_WorkerMessage]) -> None:
     assert worker.stdout
     with worker.stdout, suppress(EOFError, pickle.UnpicklingError):
         while True:
@@ -96,7 +97,7 @@ def _listen(worker: "subprocess.Popen[bytes]", rank: int, messages: Queue[Messag
 
 
 def _relay(
-    messages: Queue[Message],
+    messages: Queue[_WorkerMessage],
     workers: "list[subprocess.Popen[bytes]]",
     stop: threading.Event,
     reporter: Reporter,

@@ -112,7 +112,7 @@ encoding = click.option(
     show_default=True,
     metavar="NAME",
     callback=_parsed_by(check_encoding),
-    help="Of the text that is read.",
+    help="The encoding of the text that is read.",
 )
 columns = click.option(
     "--columns",
@@ -224,10 +224,14 @@ training = together(
         "--processes",
         type=click.IntRange(1, 256),
         metavar="N",
-        help="One per GPU, or gloo ranks on a CPU.  [default: all GPUs, or 1]",
+        help="One per GPU, or gloo ranks on a CPU.  [default: all GPUs, but under auto only as "
+        "many as have work; 1 on a CPU]",
     ),
     click.option(
-        "--seed", type=click.IntRange(min=0), metavar="N", help="Of weights, batches and dropout."
+        "--seed",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="The seed of the weights, the batches and dropout.",
     ),
     click.option("--from", "from_model", type=PATH, metavar="MODEL", help="Fine-tune this model."),
     click.option(

@@ -22,11 +22,6 @@ PARENT = STORED / "model"
 ARTICLE = re.compile(r"\b(d(ie|as|en|em)|ein\w*)\b")
 
 
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
 @pytest.fixture(scope="module")
 def same_vocabulary(make_data, trained):
     return make_data(5, vocabulary=trained.vocabulary)

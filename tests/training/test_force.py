@@ -1,6 +1,3 @@
-import os
-import shutil
-import signal
 from pathlib import Path
 
 import pytest
@@ -8,34 +5,13 @@ import pytest
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.errors import NmtError
 from nmt_cli.training.processes import train
-from nmt_cli.training.updater import Updater
 from tests.support import (
     assert_identical,
     last_weights,
     quick_command,
     quick_request,
 )
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
-def finished(unbroken, run):
-    return Path(shutil.copytree(unbroken, run))
-
-
-def before_updates(monkeypatch, act):
-    update = Updater.update
-    monkeypatch.setattr(Updater, "update", lambda self, *more: (act(self), update(self, *more))[1])
-
-
-def signal_in_update(monkeypatch, step, number=signal.SIGTERM):
-    before_updates(
-        monkeypatch, lambda updater: updater.state.step + 1 == step and os.kill(os.getpid(), number)
-    )
+from tests.training.interrupting import signal_in_update
 
 
 @pytest.mark.parametrize("force", [False, True])

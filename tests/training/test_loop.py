@@ -1,5 +1,3 @@
-import os
-import signal
 from types import SimpleNamespace
 
 import pytest
@@ -8,28 +6,12 @@ from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.state import Validation
 from nmt_cli.errors import StoppedError
 from nmt_cli.training.processes import train
-from nmt_cli.training.updater import Updater
 from nmt_cli.training.validation import Validator
 from tests.support import (
     Notes,
     quick_request,
 )
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-def before_updates(monkeypatch, act):
-    update = Updater.update
-    monkeypatch.setattr(Updater, "update", lambda self, *more: (act(self), update(self, *more))[1])
-
-
-def signal_in_update(monkeypatch, step, number=signal.SIGTERM):
-    before_updates(
-        monkeypatch, lambda updater: updater.state.step + 1 == step and os.kill(os.getpid(), number)
-    )
+from tests.training.interrupting import before_updates, signal_in_update
 
 
 def test_minutes_end_the_run_and_the_time_used_is_remembered(data, run, monkeypatch):

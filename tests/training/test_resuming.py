@@ -1,6 +1,4 @@
 import errno
-import os
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -13,7 +11,6 @@ from nmt_cli.checkpoint.state import Validation
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError, StoppedError
 from nmt_cli.training.processes import train
-from nmt_cli.training.updater import Updater
 from nmt_cli.training.validation import Validator
 from tests import support
 from tests.support import (
@@ -23,6 +20,7 @@ from tests.support import (
     quick_command,
     quick_request,
 )
+from tests.training.interrupting import signal_in_update
 
 MUON = {
     "train.optimizer": "muon",
@@ -30,27 +28,6 @@ MUON = {
     "train.clip_norm": 1,
     "train.weight_decay": 0.1,
 }
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
-def finished(unbroken, run):
-    return Path(shutil.copytree(unbroken, run))
-
-
-def before_updates(monkeypatch, act):
-    update = Updater.update
-    monkeypatch.setattr(Updater, "update", lambda self, *more: (act(self), update(self, *more))[1])
-
-
-def signal_in_update(monkeypatch, step, number=signal.SIGTERM):
-    before_updates(
-        monkeypatch, lambda updater: updater.state.step + 1 == step and os.kill(os.getpid(), number)
-    )
 
 
 def validations(run):

@@ -1,6 +1,3 @@
-import shutil
-from pathlib import Path
-
 import pytest
 import torch
 
@@ -13,21 +10,7 @@ from tests.support import (
     last_weights,
     quick_request,
 )
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
-@pytest.fixture
-def finished(unbroken, run):
-    return Path(shutil.copytree(unbroken, run))
-
-
-def before_updates(monkeypatch, act):
-    update = Updater.update
-    monkeypatch.setattr(Updater, "update", lambda self, *more: (act(self), update(self, *more))[1])
+from tests.training.interrupting import before_updates
 
 
 def validations(run):

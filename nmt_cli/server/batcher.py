@@ -28,7 +28,7 @@ _LONG_TURN_SECONDS = 0.15  # A long job's turn is sized to take this long,
 _LEAST_LONG_TURN = 500  # but with fewer characters than this, batching would gain nothing.
 # The search gives up the interpreter's lock for every kernel. While another thread parses a large
 # document, it waits this long to get it back each time, and Python's default is 5 ms.
-_THREAD_SWITCH_SECONDS = 0.00005
+_THREAD_SWITCH_SECONDS = 2e-6
 _USUAL_THREAD_SWITCH_SECONDS = sys.getswitchinterval()
 
 

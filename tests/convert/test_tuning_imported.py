@@ -48,7 +48,7 @@ def tune(parent, run, steps):
 
 
 def names_in(dataset, pair):
-    sides = dataset.with_lessons.padded(np.array([pair]))
+    sides = dataset.with_examples.padded(np.array([pair]))
     return [dataset.vocabulary.pieces(side[0]) for side in sides]
 
 
@@ -120,7 +120,7 @@ def test_the_loss_is_that_of_a_softmax_over_the_used_pieces(imported):
     special, losses = vocabulary.special, []
     sources = vocabulary.encode([f"translate English to German: {line}" for line in ENGLISH[:2]])
     targets = vocabulary.encode(GERMAN[:2])
-    used = {special.pad, special.unknown, special.start, *dataset.with_lessons.ids.tolist()}
+    used = {special.pad, special.unknown, special.start, *dataset.with_examples.ids.tolist()}
     used = sorted(used.union(*sources, *targets))
     assert len(used) < len(vocabulary)
     for source, target in zip(sources, targets, strict=True):

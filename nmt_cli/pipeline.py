@@ -19,7 +19,7 @@ from nmt_cli.report.page import write_report
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.scoring.metrics import score
 from nmt_cli.scoring.texts import Text
-from nmt_cli.storage import Format, check_replaceable, claim, new_folder
+from nmt_cli.storage import Format, check_replaceable, claim, finish_exchange, new_folder
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.final_model import Finalist, choose_final_model
@@ -65,6 +65,7 @@ def run_pipeline(
             prepare(data, folder / "data", threads=hardware.threads, reporter=reporter)
         dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
+        finish_exchange(folder / "model")
         earlier = _earlier_model(folder)
         training = replace(training, data=dataset.folder, output=folder / "run", force=False)
         if earlier and training.recipe == "auto" and not RESULT_FORMAT.is_in(folder):

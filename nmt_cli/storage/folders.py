@@ -78,16 +78,44 @@ def new_folder(path: Path, replace: bool = False) -> Iterator[Path]:
         # The folder itself stays, and with it its mode, its owner and the user's files.
         draft = path / _INNER_DRAFT
         with claim(path):
+            was_interrupted = is_half_exchanged(path)
+            finish_exchange(path)
             discard(draft)  # left by a killed command
             draft.mkdir()
             try:
                 yield draft
                 _finish(draft)
-                if not replace and _visible_names(path) and not is_half_exchanged(path):
+                if not replace and _visible_names(path) and not was_interrupted:
                     raise NmtError(f"Cannot write {path}: other work has appeared there.")
                 _exchange(path, draft)
             finally:
-                discard(draft)
+                if _arriving(path) is None:  # Otherwise it holds the only copy of some files.
+                    discard(draft)
+
+
+def finish_exchange(folder: Path) -> None:
+    """Completes a replacement that was cut off. Nobody else may be writing the folder."""
+    draft, arriving = folder / _INNER_DRAFT, _arriving(folder)
+    if arriving is None or not draft.is_dir():
+        return
+    waiting = [path.relative_to(draft) for path in draft.rglob("*")]
+    arrived = {folder / name for name in arriving} - {folder / name for name in waiting}
+    _delete(folder, [path for path in own_paths(folder) if path not in arrived])
+    for name in sorted(sorted(waiting), key=_order_of_arrival):
+        if (draft / name).is_dir():
+            (folder / name).mkdir(exist_ok=True)
+        else:
+            (draft / name).rename(folder / name)
+    for part in emptied_parts(folder):
+        _note_exchange(part, [])  # so that the step which fills it later knows it for ours
+    (folder / EXCHANGE_FORMAT.header).unlink()
+    flush(folder)
+    discard(draft)
+
+
+def _arriving(folder: Path) -> list[str] | None:
+    """Names the new files of an exchange that is under way."""
+    return EXCHANGE_FORMAT.read(folder).get("arriving") if EXCHANGE_FORMAT.is_in(folder) else None
 
 
 def remove_folder(folder: Path) -> None:
@@ -109,6 +137,8 @@ def remove_leftovers(folder: Path) -> None:
     for path in list(folder.glob("*")):
         if _is_leftover(path):
             discard(path)
+        elif _arriving(path) is not None:
+            finish_exchange(path)
         elif (path / EXCHANGE_FORMAT.header).exists():
             remove_folder(path)
         elif path.name.startswith("step-"):
@@ -120,7 +150,7 @@ def _exchange(folder: Path, draft: Path) -> None:
     """Puts the draft's files in the place of ours.
 
     Headers go first and come last, so that no mixture of old and new is ever opened. If a kill
-    comes between, the note tells the next command which files are ours.
+    comes between, the note lets the next command finish the exchange.
     """
     old = own_paths(folder)
     _check_removable(folder, old)
@@ -133,23 +163,17 @@ def _exchange(folder: Path, draft: Path) -> None:
                 f"{path} is not part of what is replaced, and stands where nmt must write.\n"
                 "Move it, or choose another output folder."
             )
-    _note_exchange(folder, [*(path.relative_to(folder) for path in old), *new])
-    _delete(folder, old)
-    for name in sorted(new, key=_order_of_arrival):
-        if (draft / name).is_dir():
-            (folder / name).mkdir(exist_ok=True)
-        else:
-            (draft / name).rename(folder / name)
-    for part in emptied_parts(folder):
-        _note_exchange(part, [])  # so that the step which fills it later knows it for ours
-    (folder / EXCHANGE_FORMAT.header).unlink()
-    flush(folder)
+    ours = [*(path.relative_to(folder) for path in old), *new]
+    _note_exchange(folder, ours, arriving=[name.as_posix() for name in new])
+    finish_exchange(folder)
 
 
-def _note_exchange(folder: Path, names: list[Path]) -> None:
+def _note_exchange(folder: Path, names: list[Path], arriving: list[str] | None = None) -> None:
     draft = folder / _NOTE_DRAFT
     draft.mkdir(exist_ok=True)
-    EXCHANGE_FORMAT.write(draft, {OWN_FILES: [name.as_posix() for name in names]})
+    EXCHANGE_FORMAT.write(
+        draft, {OWN_FILES: [name.as_posix() for name in names], "arriving": arriving}
+    )
     flush(draft / EXCHANGE_FORMAT.header)
     (draft / EXCHANGE_FORMAT.header).replace(folder / EXCHANGE_FORMAT.header)
     draft.rmdir()

@@ -244,6 +244,27 @@ def test_a_kill_at_any_moment_of_a_replacement_mixes_nothing_and_can_be_made_goo
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_kill_while_a_checkpoint_is_rewritten_leaves_the_old_one_or_the_new(tmp_path):
+    def rewrite(folder):
+        with new_folder(folder, replace=True) as draft:
+            for name, content in old.items():
+                (draft / name).write_bytes(content if name.endswith(".json") else b"new")
+
+    stored = STORED / "run/checkpoints/step-0001200"
+    old = contents(stored)
+    weights = [name for name in old if not name.endswith(".json")]
+    for moment in itertools.count():
+        folder = shutil.copytree(stored, tmp_path / str(moment) / stored.name)
+        if not killed_at(moment, lambda folder=folder: rewrite(folder)):
+            break
+        remove_leftovers(folder.parent)
+        found = contents(folder)
+        assert old.keys() <= found.keys()
+        assert [found[name] for name in weights] in ([old[name] for name in weights], [b"new"] * 3)
+    assert moment > 10
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_kill_while_pruning_leaves_a_whole_checkpoint_or_none(tmp_path):
     for moment in itertools.count():
         folder = tmp_path / str(moment) / "step-0001200"

@@ -1,1 +1,1 @@
-"""A file for each format: from a file to its segments, and back."""
+"""From a file to its segments, and back. A format's folder starts at its document.py."""

@@ -65,19 +65,19 @@ def document_class(format: str) -> type[Document]:  # noqa: C901
     """Imports only the format that is asked for, since each brings its own parser."""
     match format:
         case "po":
-            from nmt_cli.documents.po_document import PoDocument
+            from nmt_cli.documents.po.document import PoDocument
 
             return PoDocument
         case "xliff":
-            from nmt_cli.documents.xliff_document import XliffDocument
+            from nmt_cli.documents.xliff.document import XliffDocument
 
             return XliffDocument
         case "json":
-            from nmt_cli.documents.json_strings import JsonDocument
+            from nmt_cli.documents.json.document import JsonDocument
 
             return JsonDocument
         case "android":
-            from nmt_cli.documents.android import AndroidDocument
+            from nmt_cli.documents.android.document import AndroidDocument
 
             return AndroidDocument
         case "paragraphs":
@@ -85,27 +85,27 @@ def document_class(format: str) -> type[Document]:  # noqa: C901
 
             return ParagraphsDocument
         case "html":
-            from nmt_cli.documents.html import HtmlDocument
+            from nmt_cli.documents.html.document import HtmlDocument
 
             return HtmlDocument
         case "markdown":
-            from nmt_cli.documents.markdown import MarkdownDocument
+            from nmt_cli.documents.markdown.document import MarkdownDocument
 
             return MarkdownDocument
         case "srt":
-            from nmt_cli.documents.subtitles import SrtDocument
+            from nmt_cli.documents.subtitles.document import SrtDocument
 
             return SrtDocument
         case "vtt":
-            from nmt_cli.documents.subtitles import VttDocument
+            from nmt_cli.documents.subtitles.document import VttDocument
 
             return VttDocument
         case "docx":
-            from nmt_cli.documents.docx import DocxDocument
+            from nmt_cli.documents.docx.document import DocxDocument
 
             return DocxDocument
         case "table":
-            from nmt_cli.documents.table import TableDocument
+            from nmt_cli.documents.table.document import TableDocument
 
             return TableDocument
         case _:
@@ -116,7 +116,7 @@ def read_document(
     file: InputFile, format: str, languages: Languages, columns: tuple[str, str] | None = None
 ) -> Document:
     if format == "table":
-        from nmt_cli.documents.table import TableDocument
+        from nmt_cli.documents.table.document import TableDocument
 
         return TableDocument(file, languages, columns)
     return document_class(format)(file, languages)

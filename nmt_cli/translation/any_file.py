@@ -9,7 +9,7 @@ from typing import Any
 from nmt_cli.documents.choice import FORMATS, document_class, format_of, read_document
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.opening import format_suffix, new_binary_file
-from nmt_cli.documents.table import parse_columns
+from nmt_cli.documents.table.document import parse_columns
 from nmt_cli.errors import NmtError, OptionError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_not_among

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from nmt_cli.documents.icu import BROKEN_CHOICE, CHOICE, IcuMessage
+from nmt_cli.documents.messages.icu import BROKEN_CHOICE, CHOICE, IcuMessage
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Segment
 from nmt_cli.translation.memory import Memory

@@ -8,7 +8,7 @@ from nmt_cli.data.corpus import Corpus
 from nmt_cli.documents.choice import format_of, read_document
 from nmt_cli.documents.document import Unit
 from nmt_cli.documents.input_file import InputFile
-from nmt_cli.documents.po_document import PoDocument
+from nmt_cli.documents.po.document import PoDocument
 from nmt_cli.errors import NmtError, OptionError
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.language_codes import closest_code

@@ -1,6 +1,6 @@
 """The text of a TMX or XLIFF segment, which holds codes for the markup of its document."""
 
-from nmt_cli.documents.xliff_inline import is_break
+from nmt_cli.documents.xliff.inline import is_break
 from nmt_cli.documents.xml import Element, local_name
 from nmt_cli.text.spans import is_span
 

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from nmt_cli.data.formats.reading import Reading, SentencePair
-from nmt_cli.documents.po import Entry, catalogue_language, is_credit, open_catalogue, plural_form
+from nmt_cli.documents.po.catalogue import (
+    PoEntry,
+    catalogue_language,
+    is_credit,
+    open_catalogue,
+    plural_form,
+)
 from nmt_cli.errors import NmtError
 from nmt_cli.text.labels import SOURCE, TARGET, fit
 from nmt_cli.text.languages import standard_code
@@ -32,7 +38,7 @@ def read_po(reading: Reading) -> Iterator[SentencePair]:
                 yield SentencePair(entry.linenum or 1, original, translation)
 
 
-def _translations(entry: Entry, singular: int, plural: int) -> list[tuple[str, str]]:
+def _translations(entry: PoEntry, singular: int, plural: int) -> list[tuple[str, str]]:
     forms = entry.msgstr_plural
     if not forms:
         return [(entry.msgid, entry.msgstr)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nmt_cli.data.formats.inline import inline_text
 from nmt_cli.data.formats.reading import Reading, SentencePair
-from nmt_cli.documents.xliff import UNTRANSLATED_STATES, XliffUnit, xliff_units
+from nmt_cli.documents.xliff.units import UNTRANSLATED_STATES, XliffUnit, xliff_units
 from nmt_cli.documents.xml import XML_LANG, Element, parse_xml
 from nmt_cli.errors import NmtError
 from nmt_cli.text.labels import best_sides

@@ -1,0 +1,1 @@
+"""Android's string resources."""

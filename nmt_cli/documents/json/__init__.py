@@ -1,0 +1,1 @@
+"""JSON catalogues, and Flutter's ARB."""

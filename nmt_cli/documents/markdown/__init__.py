@@ -1,0 +1,1 @@
+"""Markdown. Its inline markup is read as the HTML that it stands for."""

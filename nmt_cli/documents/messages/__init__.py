@@ -1,0 +1,1 @@
+"""A program's strings, which PO, XLIFF, JSON, Android and tables all hold."""

@@ -1,0 +1,1 @@
+"""Gettext catalogues, as documents and for the corpus reader."""

@@ -1,0 +1,87 @@
+"""Gettext catalogues: their charset, their language and their plural forms."""
+
+import gettext
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from nmt_cli.documents.opening import open_bytes
+from nmt_cli.errors import NmtError
+from nmt_cli.text.lines import check_encoding, one_line, read_lines
+
+Catalogue = Any  # polib has no types of its own
+PoEntry = Any
+
+_HEADER_BYTES = 100_000  # The header comes first, but a long list of authors may precede it.
+_CHARSET = re.compile(
+    rb'^(?:msgstr )?"[^\n]{0,200}?Content-Type:[^\n]{0,40}?charset=([\w.:-]+)', re.M
+)
+# A template leaves the word EXPRESSION for the translator to replace.
+_RULE = re.compile(r"\bplural\s*=(?!\s*EXPRESSION)([^;]+)")
+_CREDIT_IDS = ("translator-credits", "translator_credits")
+_CREDIT_CONTEXTS = ("NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
+
+
+def open_catalogue(path: Path, encoding: str = "utf-8") -> Catalogue:
+    """Parses the file in the charset of its header, unless `encoding` is other than the default."""
+    if encoding == "utf-8":
+        with open_bytes(path) as file:
+            encoding = declared_charset(file.read(_HEADER_BYTES), str(path))
+    return parse_catalogue(read_lines(path, encoding), str(path))
+
+
+def parse_catalogue(lines: Iterable[str], name: str) -> Catalogue:
+    import polib
+
+    # polib would break lines at U+2028, and take a text of one line for a file's name.
+    text = "".join(one_line(line) + "\n" for line in lines)
+    try:
+        return polib.pofile(text, encoding="utf-8")
+    except (OSError, ValueError) as error:
+        line = re.search(r"line (\d+)", str(error))
+        place = f"{name}, line {int(line[1]):,}" if line else name
+        raise NmtError(f"{place}: this is not PO syntax. msgfmt --check says more.") from None
+
+
+def declared_charset(content: bytes, name: str) -> str:
+    declared = _CHARSET.search(content[:_HEADER_BYTES])
+    # A template says CHARSET, and ASCII is a part of UTF-8.
+    if not declared or declared[1].upper() in (b"CHARSET", b"ASCII", b"US-ASCII"):
+        return "utf-8"
+    charset = declared[1].decode()
+    try:
+        return check_encoding(charset)
+    except NmtError:
+        raise NmtError(f"{name} names the unknown charset {charset}. Correct its header.") from None
+
+
+def catalogue_language(catalogue: Catalogue) -> str:
+    """The language of the translations, or an empty string if the header names none."""
+    return catalogue.metadata.get("Language", "").partition("@")[0]
+
+
+def plural_form(catalogue: Catalogue, count: int, language: str, path: Path) -> int:
+    """Which form is for `count` things: by Plural-Forms, or else by the rule of the language."""
+    from babel import localedata
+    from babel.messages.plurals import get_plural
+
+    declared = catalogue.metadata.get("Plural-Forms", "")
+    if not _RULE.search(declared):
+        declared = get_plural(language if localedata.exists(language) else "en").plural_forms
+    return plural_forms_of([count], declared, str(path))[0]
+
+
+def plural_forms_of(counts: Iterable[int], declared: str, name: str) -> list[int]:
+    """Returns the number of the form for each count, by the rule in a Plural-Forms header."""
+    rule = _RULE.search(declared)
+    try:
+        # This accepts only the arithmetic of gettext's rules, so the file cannot run code.
+        return list(map(gettext.c2py(rule[1].strip() if rule else ""), counts))
+    except (ValueError, ArithmeticError, SyntaxError):
+        raise NmtError(f"{name}: Plural-Forms is not valid. msgfmt --check says more.") from None
+
+
+def is_credit(entry: PoEntry) -> bool:
+    """Whether the entry is where translators put their own names."""
+    return entry.msgid in _CREDIT_IDS or entry.msgctxt in _CREDIT_CONTEXTS

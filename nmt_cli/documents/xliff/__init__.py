@@ -1,0 +1,1 @@
+"""XLIFF 1 and 2, as documents and for the corpus reader."""

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,9 +12,21 @@ import numpy as np
 import torch
 
 from nmt_cli.config import DecodeConfig, SamplingConfig
+from nmt_cli.decoding.backends.int8 import Int8Backend
+from nmt_cli.decoding.backends.native import NativeBatch
 from nmt_cli.decoding.backends.protocol import Backend
+from nmt_cli.decoding.jobs import Job, Key, Rules
 from nmt_cli.decoding.sampling import Sampler
-from nmt_cli.decoding.search import Hypothesis, Stepper, beam_search, force, length_limit
+from nmt_cli.decoding.search import (
+    EXACT,
+    FAST,
+    Hypothesis,
+    Pruning,
+    Stepper,
+    beam_search,
+    force,
+    length_limit,
+)
 from nmt_cli.decoding.workers import Workers
 from nmt_cli.devices import is_out_of_memory, suitable_attention
 from nmt_cli.errors import NmtError
@@ -23,8 +36,6 @@ from nmt_cli.vocabulary.interface import Vocabulary
 
 _LEAST_PER_WORKER = 32  # sentences
 
-Key = tuple[int, ...]  # which sets a sentence's random numbers apart from all others'
-
 
 @dataclass(frozen=True)
 class SearchSettings:
@@ -33,6 +44,12 @@ class SearchSettings:
     sampling: SamplingConfig | None = None
     batch_size: int | None = None
     allow_placeholder_tokens: bool = False  # in the output
+    fast: bool = False
+
+    @property
+    def pruning(self) -> Pruning:
+        """An n-best list needs the hypotheses that `fast` would drop."""
+        return FAST if self.fast and self.n_best == 1 and not self.sampling else EXACT
 
 
 class _Job(NamedTuple):
@@ -51,13 +68,14 @@ class Engine:
         prompt: Prompt = NO_PROMPT,
     ) -> None:
         self.backend, self.device = backend, device
-        self._framing = Framing(vocabulary, prompt)
+        self._framing, self._prompt = Framing(vocabulary, prompt), prompt
         self._workers = Workers(backend.parallel_batches, backend.share_threads)
+        self._of_thread = threading.local()
 
     def with_prompt(self, prompt: Prompt) -> "Engine":
         """An engine for another direction, which shares this one's model and threads."""
         other = copy.copy(self)
-        other._framing = Framing(self._framing.vocabulary, prompt)
+        other._framing, other._prompt = Framing(self._framing.vocabulary, prompt), prompt
         return other
 
     @property
@@ -131,6 +149,21 @@ class Engine:
         config = replace(config, min_length=min(config.min_length, framing.longest_target))
         steps = len(framing.before_target) + int(limits.max())
         sources = [framing.source(job.source) for job in jobs]
+        if isinstance(self.backend, Int8Backend):
+            prefix = tuple(framing.before_target)
+            rules = Rules(
+                config,
+                settings.n_best,
+                settings.sampling,
+                banned,
+                prefix,
+                settings.pruning,
+                self._prompt,
+                settings.fast,
+            )
+            native = [Job(*each, rules) for each in zip(sources, limits.tolist(), strict=True)]
+            if found := self._search_natively(self.backend, native):
+                return found
         model = self.backend.start(sources, config.beam_size, steps, banned)
 
         # The search takes over at the last of the pieces that every translation starts with.
@@ -140,7 +173,22 @@ class Engine:
         if settings.sampling:
             keys, lengths = [job.key for job in jobs], (config.min_length, limits)
             stepper = Sampler(model, settings.sampling, keys, banned, special.end, lengths)
-        return beam_search(stepper, limits, config, replace(special, start=last), settings.n_best)
+        return beam_search(
+            stepper, limits, config, replace(special, start=last), settings.n_best, settings.pruning
+        )
+
+    def _search_natively(self, backend: Int8Backend, jobs: list[Job]) -> list[list[Hypothesis]]:
+        """Returns nothing for samples, and for a sentence that is too large for a native batch."""
+        batch = vars(self._of_thread).pop("batch", None) or NativeBatch(backend)
+        waiting, found = jobs[::-1], dict[Job, list[Hypothesis]]()
+        while len(found) < len(jobs):
+            while waiting and batch.add(waiting[-1]):
+                waiting.pop()
+            if len(waiting) + len(found) == len(jobs):
+                break
+            found.update(batch.advance())
+        self._of_thread.batch = batch
+        return [] if waiting else [found[job] for job in jobs]
 
     def _banned(self, settings: SearchSettings) -> tuple[int, ...]:
         vocabulary = self._framing.vocabulary

@@ -25,8 +25,10 @@ class Kernels(ctypes.CDLL):
         has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16")
         self.has_bf16 = instruction_set == "avx512_vnni" and bool(has_bf16)
         self.describe_kernels.restype = ctypes.c_char_p
+        self.callers: dict[str, int] = {}  # the address of the code that replays each function
         for line in self.describe_kernels().decode().splitlines():
-            name, result, *arguments = line.split()
+            name, caller, result, *arguments = line.split()
+            self.callers[name] = int(caller)
             function = getattr(self, name)
             function.restype = None if result == "None" else getattr(ctypes, result)
             function.argtypes = [getattr(ctypes, argument) for argument in arguments]

@@ -6,6 +6,7 @@
 #include "training/residual.h"
 #include "translation/activation.h"
 #include "translation/attention.h"
+#include "translation/batch.h"
 #include "translation/candidates.h"
 #include "translation/linear.h"
 #include "translation/quantize.h"
@@ -22,6 +23,9 @@ extern "C" const char* describe_kernels() {
       DESCRIBE(activate_swish) + DESCRIBE(add_norm) + DESCRIBE(add_rows) + DESCRIBE(attend) +
       DESCRIBE(candidates) + DESCRIBE(fill_slots) + DESCRIBE(linear) + DESCRIBE(look_up) +
       DESCRIBE(pack) + DESCRIBE(packed_bytes) + DESCRIBE(quantized_row_bytes) +
+      // The search
+      DESCRIBE(batch_add) + DESCRIBE(batch_advance) + DESCRIBE(batch_delete) +
+      DESCRIBE(batch_new) + DESCRIBE(batch_remove) + DESCRIBE(batch_take) +
       // Training
       DESCRIBE(add_dropped) + DESCRIBE(add_weight_gradient) + DESCRIBE(attention_backward) +
       DESCRIBE(attention_forward) + DESCRIBE(drop) + DESCRIBE(logits_to_gradients) +

@@ -15,11 +15,11 @@ from nmt_cli.decoding import engine
 
 torch.set_num_threads(2)
 lines = [source for source, _ in generate_pairs(80)]
-search, parent = engine.beam_search, os.getpid()
+search, parent = engine.Engine._run, os.getpid()
 for precision in ("fp32", "auto"):
     translator = Translator.load(sys.argv[1], device="cpu", precision=precision)
     translate = functools.partial(translator.translate, beam_size=1, max_length=3)
-    engine.beam_search = search
+    engine.Engine._run = search
     expected = translate(lines)
     translate(lines[:20])  # which leaves this thread with OpenMP threads of its own
     searching, forked = threading.Event(), threading.Event()
@@ -30,7 +30,7 @@ for precision in ("fp32", "auto"):
             forked.wait()
         return search(*arguments, **options)
 
-    engine.beam_search = held_search
+    engine.Engine._run = held_search
     thread = threading.Thread(target=translate, args=[lines])
     thread.start()
     searching.wait()

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -14,10 +14,12 @@ from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.decoding.backends.protocol import Banned, OpenStepper, Sources
 from nmt_cli.decoding.search import Candidates
 from nmt_cli.kernels import Kernels
+from nmt_cli.kernels.recording import Recorder
 from nmt_cli.kernels.translation.leaves import swap_in_int8
-from nmt_cli.kernels.translation.linear import QuantizedRows
+from nmt_cli.kernels.translation.linear import Int8Linear, QuantizedRows
 from nmt_cli.kernels.translation.slots import SlotIndex, Slots, slot_bytes
 from nmt_cli.model import Transformer
+from nmt_cli.vocabulary.directions import Prompt
 
 _CACHE_BYTES, _MOST_SLOTS = 256 << 20, 1 << 16  # of one batch
 # One batch's Python overlaps another's kernels. More than these would queue for the interpreter.
@@ -34,6 +36,8 @@ class Int8Backend:
         scales: Mapping[str, Tensor] | None = None,
         after_packing: Callable[[], None] = lambda: None,
     ) -> None:
+        self.recorder = Recorder(kernels)
+        kernels = cast(Kernels, self.recorder)
         self.output = swap_in_int8(model, kernels, scales or {}, after_packing)
         self.model, self.kernels, self.special = model, kernels, model.special
         self.allowed = cache(lambda banned: self.output.all_but([*banned, model.special.end]))
@@ -42,6 +46,10 @@ class Int8Backend:
         self._spare = threading.local()
         threads = torch.get_num_threads()
         self.parallel_batches = max(n for n in _PARALLEL_BATCHES if threads % n == 0)
+
+    def output_layer(self, prompt: Prompt, fast: bool) -> Int8Linear:
+        """What finds the candidates of a native step in this direction."""
+        return self.output
 
     def share_threads(self, count: int) -> None:
         torch.get_num_threads()  # torch sets up a new thread on first use, which would undo this
@@ -90,7 +98,7 @@ class _Int8Stepper:
         for layer, (keys, values) in enumerate(backend.model.project(memory)):
             slots = backend.slots(f"source {layer}", len(keys))
             slots.append(keys, values)
-            source.append(_SourceSlots(slots, slots))
+            source.append(SourceSlots(slots, slots))
         return source
 
     def step(self, pieces: np.ndarray) -> Candidates:
@@ -118,7 +126,7 @@ class _Int8Stepper:
             *self._checked(pieces[live], np.full(len(places), position)),
             self.source,
             [partial(_append_and_attend, slots, own_past) for slots in self.cache],
-            partial(_attend_to_source, self._source_index(live.sum(axis=1))),
+            partial(attend_to_source, self._source_index(live.sum(axis=1))),
         )
         return hidden  # every form of the decoder ends in a norm
 
@@ -139,14 +147,14 @@ class _Int8Stepper:
         return torch.from_numpy(pieces), torch.from_numpy(positions)
 
 
-class _SourceSlots(NamedTuple):
+class SourceSlots(NamedTuple):
     """Stands for `KeysValues`, which the model only hands on to the attention it is given."""
 
     keys: Slots
     values: Slots
 
 
-def _attend_to_source(index: SlotIndex, queries: Tensor, keys: Any, values: Any) -> Tensor:
+def attend_to_source(index: SlotIndex, queries: Tensor, keys: Any, values: Any) -> Tensor:
     return keys.attend(queries, index)
 
 

@@ -159,12 +159,13 @@ INLINE void copy_as_half(const float* x, int width, Half* out) {
     store(out + i, min(splat(LARGEST), max(splat(-LARGEST), load(x + i, width - i))), width - i);
 }
 
-// Fills one slot for each row of keys and values, which lie `stride` apart.
+// Fills slots[chosen[row]], or slots[row] without `chosen`. Rows of keys and values lie `stride`
+// apart.
 extern "C" void fill_slots(const float* keys, const float* values, int64_t stride, int rows,
-                           int key_width, int value_width, Half* slots) {
+                           int key_width, int value_width, const int32_t* chosen, Half* slots) {
 #pragma omp parallel for if (rows >= 32)
   for (int64_t row = 0; row < rows; row++) {
-    Half* slot = slots + row * (key_width + value_width);
+    Half* slot = slots + (chosen ? chosen[row] : row) * (key_width + value_width);
     copy_as_half(keys + row * stride, key_width, slot);
     copy_as_half(values + row * stride, value_width, slot + key_width);
   }

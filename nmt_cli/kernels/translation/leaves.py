@@ -19,7 +19,7 @@ from nmt_cli.kernels.translation.linear import (
 from nmt_cli.model import Transformer
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.model.layers import FeedForward, Residual
-from nmt_cli.model.variants import Gated, RelativePositions, StackInput
+from nmt_cli.model.variants import RelativePositions, StackInput
 
 _TINY = 1e-12  # stands for a zero that would be divided by
 
@@ -51,8 +51,7 @@ def swap_in_int8(
     model.swap(nn.RMSNorm, lambda norm: Int8Norm(kernels, norm))
     model.swap(RelativePositions, lambda positions: _Constant(positions().detach()))
     model.swap(StackInput, lambda stack_input: _KernelStackInput(kernels, stack_input))
-    model.swap(Gated, lambda _: Activation(kernels, model.config))
-    model.swap(FeedForward, _fuse_relu)
+    model.swap(FeedForward, lambda block: _with_activation(kernels, block, model.config))
     model.swap(Residual, lambda residual: FusedResidual(kernels, residual))
     model.swap(nn.Dropout, lambda _: _Unchanged())
     model.swap(nn.Identity, lambda _: _Unchanged())
@@ -74,9 +73,12 @@ def _even_out(norm: nn.RMSNorm, matrix: Tensor, scales: Tensor | None) -> Tensor
     return factors
 
 
-def _fuse_relu(block: Any) -> FeedForward:
+def _with_activation(kernels: Kernels, block: Any, config: ModelConfig) -> FeedForward:
+    """A ReLU without a gate is part of the first product."""
     if isinstance(block.activation, nn.ReLU):
         block.w_1.floor, block.activation = 0.0, nn.Identity()
+    else:
+        block.activation = Activation(kernels, config)
     return block
 
 

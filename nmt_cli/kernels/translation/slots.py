@@ -1,5 +1,7 @@
 """Attention as a kernel: keys and values in fp16 slots, and lists of the slots that queries see."""
 
+import copy
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -31,11 +33,23 @@ class SlotIndex:
         self._groups[:, 1], self._groups[:, 2], self._groups[:, 3] = queries, starts, counts
         self._groups[:, 0] = self._groups[:, 1].cumsum() - queries
         self._numbers = np.ascontiguousarray(numbers, np.int32)
-        self.arguments = self._groups.ctypes.data, len(starts), self._numbers.ctypes.data
+        self.count = len(starts)
+        self.addresses = self._groups.ctypes.data, self._numbers.ctypes.data
+
+    @classmethod
+    def blank(cls, groups: int, numbers: int) -> "SlotIndex":
+        """Makes room for an index that C++ fills in."""
+        return cls(0, np.zeros(groups, np.int32), 0, np.zeros(numbers, np.int32))
+
+    def first(self, count: int) -> "SlotIndex":
+        """The first groups, in the same memory."""
+        part = copy.copy(self)
+        part.count = count
+        return part
 
 
 class Slots:
-    """One layer's keys and values. A slot is written once and never moves."""
+    """One layer's keys and values. What a slot holds never moves."""
 
     def __init__(self, kernels: Kernels, config: ModelConfig, capacity: int) -> None:
         self.kernels, self.capacity, self.used = kernels, capacity, 0
@@ -46,23 +60,33 @@ class Slots:
 
     def append(self, keys: Tensor, values: Tensor) -> None:
         """Stores keys and values, which are [rows, heads, d] views of one product."""
-        rows, end = keys.shape[0], self._address + self.used * self._slot_bytes
-        self.used += rows
+        end = self._address + self.used * self._slot_bytes
+        self.used += keys.shape[0]
         assert self.used <= self.capacity
-        widths = self.heads * self.d_k, self.heads * self.d_v
+        self._fill(keys, values, None, end)
+
+    def store(self, keys: Tensor, values: Tensor, numbers: np.ndarray) -> None:
+        """As `append`, into the slots with these int32 numbers."""
+        self._fill(keys, values, numbers.ctypes.data, self._address)
+
+    def _fill(self, keys: Tensor, values: Tensor, chosen: int | None, first: int) -> None:
+        rows, widths = keys.shape[0], (self.heads * self.d_k, self.heads * self.d_v)
         self.kernels.fill_slots(
-            keys.data_ptr(), values.data_ptr(), keys.stride(0), rows, *widths, end
+            keys.data_ptr(), values.data_ptr(), keys.stride(0), rows, *widths, chosen, first
         )
 
     def attend(
         self, queries: Tensor, index: SlotIndex, by_distance: Tensor | None = None
     ) -> Tensor:
         out = torch.empty(queries.shape[0], self.heads, self.d_v)
+        groups, numbers = index.addresses
         self.kernels.attend(
             queries.data_ptr(),
             queries.stride(0),
             self._address,
-            *index.arguments,
+            groups,
+            index.count,
+            numbers,
             self.heads,
             self.d_k,
             self.d_v,

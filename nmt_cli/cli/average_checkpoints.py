@@ -13,7 +13,8 @@ from nmt_cli.cli.console import ConsoleReporter, print_json, suggest_next
     "--last",
     type=options.COUNT,
     metavar="N",
-    help="How many of the newest.  [default: a run's train.average_last, or all that are named]",
+    help="Average only the newest N checkpoints.  [default: a run's train.average_last, or all "
+    "that are named]",
 )
 @options.output_folder("MODEL")
 @options.as_json

@@ -20,7 +20,7 @@ _LONGEST_BAR = 40
     default=TrainConfig.max_tokens,
     show_default=True,
     metavar="N",
-    help="A batch's budget: its sentences times its longer padded side.",
+    help="The largest batch, as its number of pairs times its longest sentence.",
 )
 @click.option(
     "--epoch",
@@ -28,7 +28,7 @@ _LONGEST_BAR = 40
     default=1,
     show_default=True,
     metavar="N",
-    help="Each has its own plan.",
+    help="The epoch to show, since each has other batches.",
 )
 @click.option(
     "-o", "--output", type=options.PATH, metavar="PLAN.jsonl", help="Save a line per batch."

@@ -120,7 +120,7 @@ columns = click.option(
     callback=_parsed_by(Columns.parse),
     help="A table's two columns: names, JSON keys, or numbers from 1.",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 threads = click.option(
     "--threads",
     type=click.IntRange(1, 1024),
@@ -189,7 +189,12 @@ corpora = together(
         metavar="N",
         help="Pieces in the vocabulary.  [default: by the corpus's size]",
     ),
-    click.option("--keep", multiple=True, type=click.Choice(REASONS), help="Switch a filter off."),
+    click.option(
+        "--keep",
+        multiple=True,
+        type=click.Choice(REASONS),
+        help="Keep the pairs that cleaning would drop for this reason. May be repeated.",
+    ),
     columns,
     encoding,
 )
@@ -224,8 +229,8 @@ training = together(
         "--processes",
         type=click.IntRange(1, 256),
         metavar="N",
-        help="One per GPU, or gloo ranks on a CPU.  [default: all GPUs, but under auto only as "
-        "many as have work; 1 on a CPU]",
+        help="How many processes train together, one for each GPU.  [default: all GPUs, or fewer "
+        "if recipe auto chooses a small model; 1 on a CPU]",
     ),
     click.option(
         "--seed",

@@ -34,7 +34,7 @@ from nmt_cli.text.lines import normalize
     "metrics",
     multiple=True,
     type=click.Choice(list(METRICS.values()), case_sensitive=False),
-    help="Add it to BLEU and chrF.",
+    help="Print this metric as well as BLEU and chrF. May be repeated.",
 )
 @click.option("--details", is_flag=True, help="BLEU by length, and the lines that differ most.")
 @options.encoding

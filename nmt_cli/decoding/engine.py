@@ -1,40 +1,30 @@
-"""From pieces to hypotheses: prompts, sorted batches, threads, and memory that runs out."""
+"""From pieces to hypotheses: prompts, limits and bans, and how many batches run at once."""
 
 import copy
 import math
-import threading
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from nmt_cli.config import DecodeConfig, SamplingConfig
 from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.backends.native import NativeBatch
-from nmt_cli.decoding.backends.protocol import Backend
-from nmt_cli.decoding.jobs import Job, Key, Rules
-from nmt_cli.decoding.sampling import Sampler
-from nmt_cli.decoding.search import (
-    EXACT,
-    FAST,
-    Hypothesis,
-    Pruning,
-    Stepper,
-    beam_search,
-    force,
-    length_limit,
-)
-from nmt_cli.decoding.workers import Workers
-from nmt_cli.devices import is_out_of_memory, suitable_attention
+from nmt_cli.decoding.backends.protocol import Backend, Banned
+from nmt_cli.decoding.fixed_batch import FixedBatch
+from nmt_cli.decoding.jobs import Batch, Job, Key, Rules
+from nmt_cli.decoding.scheduler import Scheduler
+from nmt_cli.decoding.search import EXACT, FAST, Hypothesis, Pruning, length_limit
 from nmt_cli.errors import NmtError
 from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
 from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 
-_LEAST_PER_WORKER = 32  # sentences
+_LEAST_PER_LANE = 32  # Fewer sentences wait for memory, and do better in one batch on all threads.
+_MOST_LANES_IN_PYTHON = 4  # More would queue for the interpreter.
 
 
 @dataclass(frozen=True)
@@ -52,13 +42,8 @@ class SearchSettings:
         return FAST if self.fast and self.n_best == 1 and not self.sampling else EXACT
 
 
-class _Job(NamedTuple):
-    source: list[int]
-    key: Key = ()
-
-
 class Engine:
-    """Searches for translations in the direction that `prompt` asks for."""
+    """Searches for translations in the direction that `prompt` asks for. Threads may share it."""
 
     def __init__(
         self,
@@ -69,11 +54,10 @@ class Engine:
     ) -> None:
         self.backend, self.device = backend, device
         self._framing, self._prompt = Framing(vocabulary, prompt), prompt
-        self._workers = Workers(backend.parallel_batches, backend.share_threads)
-        self._of_thread = threading.local()
+        self._scheduler = Scheduler(backend, partial(_new_batches, backend, device))
 
     def with_prompt(self, prompt: Prompt) -> "Engine":
-        """An engine for another direction, which shares this one's model and threads."""
+        """An engine for another direction, which shares this one's model and scheduler."""
         other = copy.copy(self)
         other._framing, other._prompt = Framing(self._framing.vocabulary, prompt), prompt
         return other
@@ -83,114 +67,70 @@ class Engine:
         """The most pieces that the model has positions for."""
         return self._framing.longest_source
 
+    @property
+    def is_native(self) -> bool:
+        """Whether sentences join and leave a beam search at each step."""
+        return isinstance(self.backend, Int8Backend)
+
     def search(
         self, sources: Sequence[list[int]], settings: SearchSettings, keys: Sequence[Key] = ()
     ) -> list[list[Hypothesis]]:
         """Each source's hypotheses. Neither holds a prompt or an end. Sampling needs `keys`."""
+        rules = self._rules(settings)
         if not settings.sampling:
-            return self._in_batches([_Job(source) for source in sources], settings)
+            return self._schedule([self._job(source, rules) for source in sources], settings)
+        rules = replace(rules, config=replace(rules.config, beam_size=1), n_best=1)
         count, jobs = settings.n_best, []
         for source, key in zip(sources, keys, strict=True):
-            jobs += [_Job(source, (*key, sample)) for sample in range(count)]
-        one_by_one = replace(settings, config=replace(settings.config, beam_size=1), n_best=1)
-        samples = list(chain.from_iterable(self._in_batches(jobs, one_by_one)))
+            jobs += [self._job(source, rules, (*key, sample)) for sample in range(count)]
+        samples = list(chain.from_iterable(self._schedule(jobs, settings)))
         return [samples[start : start + count] for start in range(0, len(samples), count)]
 
-    def _in_batches(self, jobs: list[_Job], settings: SearchSettings) -> list[list[Hypothesis]]:
-        workers, most = self.backend.parallel_batches, settings.batch_size or len(jobs)
-        # Small batches wait for memory or for Python, and do better one by one with all threads.
-        if min(most, len(jobs) // workers) < _LEAST_PER_WORKER:
-            workers = 1
-        if workers > 1:
-            # With two batches each, the workers finish at about the same time.
-            most = min(most, math.ceil(len(jobs) / (2 * workers)))
-        batches = list(self._batches([len(job.source) for job in jobs], settings.config, most))
-
-        def search_batch(batch: list[int]) -> list[list[Hypothesis]]:
-            return self._search_batch([jobs[index] for index in batch], settings)
-
-        results = self._workers.map(search_batch, batches, workers)
-        found = dict(zip(chain.from_iterable(batches), chain.from_iterable(results), strict=True))
-        return [found[index] for index in range(len(jobs))]
-
-    def _batches(self, lengths: list[int], config: DecodeConfig, most: int) -> Iterator[list[int]]:
-        """Longest first, each within the back end's budget."""
-        order, start = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
-        while start < len(order):
-            longest = lengths[order[start]]
-            steps = len(self._framing.before_target) + length_limit(longest, config)
-            slots = max(longest, config.beam_size * steps)
-            count = min(max(1, self.backend.slots_per_batch // slots), most)
-            yield order[start : start + count]
-            start += count
-
-    def _search_batch(self, jobs: list[_Job], settings: SearchSettings) -> list[list[Hypothesis]]:
-        try:
-            with torch.inference_mode(), suitable_attention(self.device, training=False):
-                found = self._run(jobs, settings)
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-        else:
-            if not all(found):
-                raise NmtError("The model's scores are not finite. Try --precision fp32.")
-            return found
-        # Out here, the exception no longer holds on to the failed batch's memory.
-        if len(jobs) == 1:
-            raise NmtError("One sentence does not fit in memory. Try a smaller --beam-size.")
-        first, second = jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]
-        return self._search_batch(first, settings) + self._search_batch(second, settings)
-
-    def _run(self, jobs: list[_Job], settings: SearchSettings) -> list[list[Hypothesis]]:
-        config, framing, banned = settings.config, self._framing, self._banned(settings)
-        special = framing.vocabulary.special
-        limits = np.array([length_limit(len(job.source), config) for job in jobs])
-        limits = limits.clip(max=framing.longest_target)
-        config = replace(config, min_length=min(config.min_length, framing.longest_target))
-        steps = len(framing.before_target) + int(limits.max())
-        sources = [framing.source(job.source) for job in jobs]
-        if isinstance(self.backend, Int8Backend):
-            prefix = tuple(framing.before_target)
-            rules = Rules(
-                config,
-                settings.n_best,
-                settings.sampling,
-                banned,
-                prefix,
-                settings.pruning,
-                self._prompt,
-                settings.fast,
-            )
-            native = [Job(*each, rules) for each in zip(sources, limits.tolist(), strict=True)]
-            if found := self._search_natively(self.backend, native):
-                return found
-        model = self.backend.start(sources, config.beam_size, steps, banned)
-
-        # The search takes over at the last of the pieces that every translation starts with.
-        *earlier, last = framing.before_target
-        force(model, earlier, (len(jobs), config.beam_size), special)
-        stepper: Stepper = model
-        if settings.sampling:
-            keys, lengths = [job.key for job in jobs], (config.min_length, limits)
-            stepper = Sampler(model, settings.sampling, keys, banned, special.end, lengths)
-        return beam_search(
-            stepper, limits, config, replace(special, start=last), settings.n_best, settings.pruning
+    def _rules(self, settings: SearchSettings) -> Rules:
+        config, framing = settings.config, self._framing
+        if config.min_length > framing.longest_target:
+            config = replace(config, min_length=framing.longest_target)
+        return Rules(
+            config,
+            settings.n_best,
+            settings.sampling,
+            self._banned(settings),
+            tuple(framing.before_target),
+            settings.pruning,
+            self._prompt,
+            settings.fast,
         )
 
-    def _search_natively(self, backend: Int8Backend, jobs: list[Job]) -> list[list[Hypothesis]]:
-        """Returns nothing for samples, and for a sentence that is too large for a native batch."""
-        batch = vars(self._of_thread).pop("batch", None) or NativeBatch(backend)
-        waiting, found = jobs[::-1], dict[Job, list[Hypothesis]]()
-        while len(found) < len(jobs):
-            while waiting and batch.add(waiting[-1]):
-                waiting.pop()
-            if len(waiting) + len(found) == len(jobs):
-                break
-            found.update(batch.advance())
-        self._of_thread.batch = batch
-        return [] if waiting else [found[job] for job in jobs]
-
-    def _banned(self, settings: SearchSettings) -> tuple[int, ...]:
+    def _banned(self, settings: SearchSettings) -> Banned:
         vocabulary = self._framing.vocabulary
         allowed = set(vocabulary.placeholder_tokens) if settings.allow_placeholder_tokens else set()
         return tuple(piece for piece in vocabulary.banned if piece not in allowed)
+
+    def _job(self, source: list[int], rules: Rules, key: Key = ()) -> Job:
+        limit = min(length_limit(len(source), rules.config), self._framing.longest_target)
+        return Job(self._framing.source(source), limit, rules, key)
+
+    def _schedule(self, jobs: list[Job], settings: SearchSettings) -> list[list[Hypothesis]]:
+        lanes, batch_size = self._lanes(len(jobs), settings), settings.batch_size or sys.maxsize
+        if lanes > 1:
+            # With two batches each, the lanes finish at about the same time.
+            batch_size = min(batch_size, math.ceil(len(jobs) / (2 * lanes)))
+        found = self._scheduler.search(jobs, lanes, batch_size)
+        if not all(found):
+            raise NmtError("The model's scores are not finite. Try --precision fp32.")
+        return found
+
+    def _lanes(self, sentences: int, settings: SearchSettings) -> int:
+        """How many batches run at once. Each gets an equal share of the threads."""
+        if (settings.batch_size or sentences) < _LEAST_PER_LANE:
+            return 1
+        most = min(self.backend.parallel_batches, sentences // _LEAST_PER_LANE)
+        if settings.sampling:
+            most = min(most, _MOST_LANES_IN_PYTHON)
+        threads = torch.get_num_threads()
+        return max((lanes for lanes in range(1, most + 1) if threads % lanes == 0), default=1)
+
+
+def _new_batches(backend: Backend, device: torch.device) -> list[Batch]:
+    fixed = FixedBatch(backend, device)
+    return [NativeBatch(backend), fixed] if isinstance(backend, Int8Backend) else [fixed]

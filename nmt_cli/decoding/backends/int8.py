@@ -22,8 +22,7 @@ from nmt_cli.model import Transformer
 from nmt_cli.vocabulary.directions import Prompt
 
 _CACHE_BYTES, _MOST_SLOTS = 256 << 20, 1 << 16  # of one batch
-# One batch's Python overlaps another's kernels. More than these would queue for the interpreter.
-_PARALLEL_BATCHES = (1, 2, 3, 4)
+_PARALLEL_BATCHES = 8  # Each has a cache of its own, so further threads share the batches.
 
 
 class Int8Backend:
@@ -44,8 +43,7 @@ class Int8Backend:
         bytes_per_token = slot_bytes(model.config) * len(model.decoder)
         self.slots_per_batch = min(_MOST_SLOTS, _CACHE_BYTES // bytes_per_token)
         self._spare = threading.local()
-        threads = torch.get_num_threads()
-        self.parallel_batches = max(n for n in _PARALLEL_BATCHES if threads % n == 0)
+        self.parallel_batches = _PARALLEL_BATCHES
 
     def output_layer(self, prompt: Prompt, fast: bool) -> Int8Linear:
         """What finds the candidates of a native step in this direction."""

@@ -1,25 +1,27 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
 from nmt_cli import Translator
-from tests.support import STORED, environment
+from nmt_cli.data.grammar import generate_pairs
+from tests.support import CPU, STORED, environment
 
 FORKING_PROGRAM = """
 import functools, os, signal, sys, threading, torch
 from nmt_cli import Translator
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.decoding import engine
+from nmt_cli.decoding.lanes import Lane
 
 torch.set_num_threads(2)
 lines = [source for source, _ in generate_pairs(80)]
-search, parent = engine.Engine._run, os.getpid()
+search, parent = Lane.advance, os.getpid()
 for precision in ("fp32", "auto"):
     translator = Translator.load(sys.argv[1], device="cpu", precision=precision)
     translate = functools.partial(translator.translate, beam_size=1, max_length=3)
-    engine.Engine._run = search
+    Lane.advance = search
     expected = translate(lines)
     translate(lines[:20])  # which leaves this thread with OpenMP threads of its own
     searching, forked = threading.Event(), threading.Event()
@@ -30,7 +32,7 @@ for precision in ("fp32", "auto"):
             forked.wait()
         return search(*arguments, **options)
 
-    engine.Engine._run = held_search
+    Lane.advance = held_search
     thread = threading.Thread(target=translate, args=[lines])
     thread.start()
     searching.wait()
@@ -54,5 +56,22 @@ def test_translating_leaves_the_number_of_threads_as_the_caller_set_it(at_loadin
     torch.set_num_threads(at_loading)
     translator = Translator.load(STORED / "model", device="cpu")
     torch.set_num_threads(later)
-    translator.translate(["The dog sees a ball."], max_length=3)
-    assert torch.get_num_threads() == later
+    for count in (1, 64):
+        translator.translate(["The dog sees a ball."] * count, max_length=3)
+        assert torch.get_num_threads() == later
+
+
+@pytest.mark.parametrize("precision", ["fp32", "auto"])
+def test_threads_with_different_options_get_what_each_would_get_alone(trained, precision):
+    torch.set_num_threads(1)
+    translator, lines = Translator([trained], CPU, precision), [e for e, _ in generate_pairs(60)]
+    choices = [{}, {}, {"n_best": 3}, {"beam_size": 2}, {"max_length": 3}, {"sample": True}]
+
+    def translate(number):
+        some = lines[number : number + 1 + number % 5]
+        found = translator.translate_in_detail(some, **choices[number % len(choices)])
+        return [[each.text for each in best.n_best or [best]] for best in found]
+
+    expected = list(map(translate, range(24)))
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(translate, range(24))) == expected

@@ -170,9 +170,10 @@ class Literals:
 
     @cached_property
     def _familiar(self) -> frozenset[str]:
-        banned = set(self._vocabulary.banned)
-        names = [name for piece, name in enumerate(self._vocabulary.names) if piece not in banned]
-        # A piece such as <0x3C> is a byte, and says nothing of the characters in its name.
+        # Pieces such as </s> and the byte <0x3C> say nothing of the characters in their names.
+        vocabulary = self._vocabulary
+        no_text = {*vocabulary.banned, *vocabulary.typed_tags, vocabulary.special.end}
+        names = [name for piece, name in enumerate(vocabulary.names) if piece not in no_text]
         characters = set("".join(name for name in names if not name.startswith("<0x")))
         characters.update(string.ascii_letters)  # A small corpus may lack a capital by chance.
         known = {

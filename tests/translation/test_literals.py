@@ -15,6 +15,7 @@ from nmt_cli.translation.literals import Literals
         ("Tell @ada #now :count", ["@ada", "#now", ":count"]),
         ("See [[name]] in [b]bold[/b]", ["[[name]]", "[b]", "[/b]"]),
         ("It says שלום עולם and ★ in 東京.", ["שלום עולם", "★", "東京"]),
+        ("The size is < 5 or > 9.", ["<", "5", ">", "9"]),
         ("Wróblewski is naïve.", ["Wróblewski"]),
         ("The U.S. and/or *well-known* _dogs_ [sic] don't, e.g. run: go.", []),
     ],

@@ -81,20 +81,22 @@ class JsonDocument(Document):
     def _read(self, value: _Value, path: tuple[str, ...]) -> None:
         if value.text:
             self._slots.append(_Slot(value.start, value.end, self._message(value.text, path)))
-        in_plurals = set()
+        in_plurals, surplus = set(), set()
         for prefix, forms in _plural_groups(value.members):
-            self._read_plural(value, path, prefix, forms)
-            in_plurals |= {form.start for form in forms.values()}
+            needed = self._read_plural(path, prefix, forms)
+            in_plurals |= {form.index for form in forms.values()}
+            surplus |= {form.index for category, form in forms.items() if category not in needed}
+        self._edits += _removals(value.members, surplus)
         for member in value.members:
             is_metadata = member.key.startswith("@") or member.key == "$schema"
             is_note = self._has_notes and len(path) == 1 and member.key in _NOTE_KEYS
-            if not (is_metadata or is_note or member.start in in_plurals):
+            if not (is_metadata or is_note or member.index in in_plurals):
                 self._read(member, (*path, member.key))
 
     def _read_plural(
-        self, holder: _Value, path: tuple[str, ...], prefix: str, given: dict[str, _Value]
-    ) -> None:
-        """New forms go before "other", which every language has."""
+        self, path: tuple[str, ...], prefix: str, given: dict[str, _Value]
+    ) -> set[str]:
+        """Returns the target's categories. New ones go before "other", which every language has."""
         texts = {category: value.text or "" for category, value in given.items()}
         forms = plural_forms(texts, self.languages, is_ordinal=prefix.endswith("_ordinal_"))
         other = given["other"]
@@ -107,14 +109,7 @@ class JsonDocument(Document):
                 before = f"{_quoted(prefix + category)}: "
                 after = "," + self._space_before(other.key_start)
                 self._slots.append(_Slot(other.key_start, other.key_start, message, before, after))
-        kept = {form.category for form in forms}
-        for value in (given[category] for category in given.keys() - kept):
-            # A member goes together with the comma on the side of "other".
-            if value.start < other.start:
-                following = holder.members[value.index + 1]
-                self._edits.append(Edit(value.key_start, following.key_start, ""))
-            else:
-                self._edits.append(Edit(holder.members[value.index - 1].end, value.end, ""))
+        return {form.category for form in forms}
 
     def _message(self, text: str, path: tuple[str, ...], form: Form | None = None) -> Message:
         place = f"key {'.'.join(path)}" if path else "line 1"
@@ -198,3 +193,14 @@ def _plural_groups(members: list[_Value]) -> Iterator[tuple[str, dict[str, _Valu
     for prefix, forms in groups.items():
         if "other" in forms and "one" in forms:
             yield prefix, forms
+
+
+def _removals(members: list[_Value], surplus: set[int]) -> Iterator[Edit]:
+    """A member goes with the comma after it or, where none that stays follows, the one before."""
+    staying = (member.index for member in members if member.index not in surplus)
+    last_staying = max(staying, default=0)
+    for index in surplus:
+        if index < last_staying:
+            yield Edit(members[index].key_start, members[index + 1].key_start, "")
+        else:
+            yield Edit(members[index - 1].end, members[index].end, "")

@@ -29,6 +29,7 @@ class XliffDocument(Document):
         sources = self._read_sources()
         self._messages: dict[XliffUnit, Message] = {}
         for unit in filter(_needs_target, xliff_units(root)):
+            self._check_version(unit.element)
             source = sources[_source_of(unit)]
             if source.text.strip():
                 self._messages[unit] = Message(source, _place(unit), languages, Syntax())
@@ -71,6 +72,16 @@ class XliffDocument(Document):
                 edits.append(target._replace(text=target.text + own_notes))
         edits += [self._unit_notes(unit, texts) for unit, texts in notes.items() if texts]
         return xml.write(edits + self._name_target_language())
+
+    def _check_version(self, element: Element) -> None:
+        name, parent = local_name(element), local_name(element.getparent())
+        if self._is_version_2 and (name, parent) != ("segment", "unit"):
+            fault = "XLIFF 2 keeps each source in a <segment> of a <unit>"
+        elif not self._is_version_2 and name != "trans-unit":
+            fault = "XLIFF 1 keeps each source in a <trans-unit>"
+        else:
+            return
+        raise self.file.error(element.sourceline, f"{fault}. Correct this, or the file's version.")
 
     def _read_sources(self) -> dict[Element, Segment]:
         sources = {}

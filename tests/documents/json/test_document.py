@@ -1,4 +1,5 @@
 import json
+from itertools import permutations
 
 import pytest
 
@@ -60,6 +61,13 @@ def test_plural_keys_are_those_of_the_target(language, suffixes):
     nested = '{"cats": {"other": "cats", "one": "a cat"}}'
     result = json.loads(translated(JsonDocument, nested, languages=f"en-{language}"))
     assert set(result["cats"]) == set(suffixes.split())
+
+
+def test_surplus_forms_go_in_any_order_of_the_keys():
+    for keys in permutations(["cat_one", "cat_other", "dog_one", "dog_other"]):
+        text = json.dumps(dict.fromkeys(keys, "some"))
+        result = json.loads(translated(JsonDocument, text, languages="en-ja"))
+        assert list(result) == [key for key in keys if key.endswith("other")]
 
 
 def test_notes_for_the_translator_stay():

@@ -127,6 +127,9 @@ def test_the_files_languages_are_read():
     [
         (VERSION_1.replace("</note>", ""), "line 9: this is not well-formed"),
         ("<tmx/>", "not with <tmx>"),
+        (VERSION_1.replace("version='1.2'", "version='2.0'"), "line 4: XLIFF 2 keeps"),
+        (VERSION_2.replace('version="2.0"', ""), "line 4: XLIFF 1 keeps"),
+        (VERSION_2.replace("x:unit", "x:group"), "line 4: XLIFF 2 keeps"),
         ("<xliff>" + "<g>" * 300 + "</g>" * 300 + "</xliff>", "line 1: this is nested over 256"),
     ],
 )

@@ -11,7 +11,7 @@ from nmt_cli.documents.messages.escaping import MarkupEscaper
 from nmt_cli.documents.messages.icu import BROKEN_CHOICE, CHOICE, IcuMessage
 from nmt_cli.documents.messages.plurals import Form
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.segment import OBJECT, Segment, Span
+from nmt_cli.text.segment import OBJECT, Kind, Segment, Span
 from nmt_cli.text.spans import find_spans, is_span
 
 _PRINTF = re.compile(
@@ -20,7 +20,10 @@ _PRINTF = re.compile(
 )
 _COUNT = re.compile(r"%[\d$',]*[lz]*[diu]|[{(]\s*(?:count|n|num|number)\s*[,})]")
 # These are i18next's nested keys, vue-i18n's linked ones, and a browser extension's placeholders.
-_REFERENCE = re.compile(r"(\$t\([^()]*\)|(?<!\S)@(?:\.\w+)?:\w+(?:\.\w+)*|\$[A-Za-z_]\w*\$)")
+_REFERENCE = r"\$t\([^()]*\)|(?<!\S)@(?:\.\w+)?:\w+(?:\.\w+)*|\$[A-Za-z_]\w*\$"
+# A model would get a space for a control character, or for the one that starts a terminal's code.
+_CONTROL = r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
+_CODE = re.compile(f"({_REFERENCE}|{_CONTROL})")
 _IN_STRING = object()  # It is the `data` of a span that is text to the file's own parser.
 _ICU_ARGUMENT = re.compile(r"\{\s*\w+\s*[,}]")
 _MASK = re.compile(rf"\{{{OBJECT}(\d+)\}}")
@@ -121,7 +124,7 @@ def _read_icu(source: Segment, languages: Languages, syntax: Syntax) -> IcuMessa
 
 
 def _with_guesses(source: Segment, is_printf: bool) -> Iterator[str | Span]:
-    for part in _with_references(source):
+    for part in _with_codes(source):
         if isinstance(part, Span):
             yield part
         elif is_printf:
@@ -130,13 +133,17 @@ def _with_guesses(source: Segment, is_printf: bool) -> Iterator[str | Span]:
             yield from Segment(part, tuple(find_spans(part))).parts()
 
 
-def _with_references(source: Segment) -> Iterator[str | Span]:
+def _with_codes(source: Segment) -> Iterator[str | Span]:
     for part in source.parts():
         if isinstance(part, Span):
             yield part
-        else:
-            for number, piece in enumerate(_REFERENCE.split(part)):
-                yield Span(0, piece, data=_IN_STRING) if number % 2 else piece
+            continue
+        first, *rest = _CODE.split(part)
+        yield first
+        for code, text in zip(rest[::2], rest[1::2], strict=True):
+            kind = Kind.TAG if re.match(_CONTROL, code) else Kind.PLACEHOLDER
+            yield Span(0, code, kind, data=_IN_STRING)
+            yield text
 
 
 def _with_directives(text: str) -> Iterator[str | Span]:

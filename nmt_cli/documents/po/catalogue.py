@@ -19,6 +19,7 @@ _CHARSET = re.compile(
 )
 # A template leaves the word EXPRESSION for the translator to replace.
 _RULE = re.compile(r"\bplural\s*=(?!\s*EXPRESSION)([^;]+)")
+_BYTE_ESCAPES = re.compile(r"(?:\\(?:[0-7]{1,3}|x[0-9A-Fa-f]{1,2}|a))+")
 _CREDIT_IDS = ("translator-credits", "translator_credits")
 _CREDIT_CONTEXTS = ("NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
 
@@ -28,20 +29,48 @@ def open_catalogue(path: Path, encoding: str = "utf-8") -> Catalogue:
     if encoding == "utf-8":
         with open_bytes(path) as file:
             encoding = declared_charset(file.read(_HEADER_BYTES), str(path))
-    return parse_catalogue(read_lines(path, encoding), str(path))
+    return parse_catalogue(read_lines(path, encoding), str(path), encoding)
 
 
-def parse_catalogue(lines: Iterable[str], name: str) -> Catalogue:
+def parse_catalogue(lines: Iterable[str], name: str, encoding: str) -> Catalogue:
+    """An escape such as \\344 is a byte in the file's `encoding`."""
     import polib
 
     # polib would break lines at U+2028, and take a text of one line for a file's name.
     text = "".join(one_line(line) + "\n" for line in lines)
     try:
-        return polib.pofile(text, encoding="utf-8")
+        # polib leaves numeric escapes as they are. Written as one, a backslash stays apart too.
+        catalogue = polib.pofile(text.replace(r"\\", r"\134"), encoding="utf-8")
     except (OSError, ValueError) as error:
         line = re.search(r"line (\d+)", str(error))
         place = f"{name}, line {int(line[1]):,}" if line else name
         raise NmtError(f"{place}: this is not PO syntax. msgfmt --check says more.") from None
+    for entry in catalogue:
+        try:
+            _decode_escapes(entry, encoding)
+        except ValueError:
+            place = f"{name}, line {entry.linenum or 1:,}"
+            raise NmtError(f"{place}: an escape is not {encoding}. Write its character.") from None
+    return catalogue
+
+
+def _decode_escapes(entry: PoEntry, encoding: str) -> None:
+    def characters(run: re.Match[str]) -> str:
+        content = bytes(map(_byte_of, run[0].split("\\")[1:]))
+        return content.decode("ascii" if content.isascii() else encoding)
+
+    def decoded(text: str) -> str:
+        return _BYTE_ESCAPES.sub(characters, text)
+
+    entry.msgid, entry.msgid_plural = decoded(entry.msgid), decoded(entry.msgid_plural)
+    entry.msgstr = decoded(entry.msgstr)
+    entry.msgstr_plural = {form: decoded(text) for form, text in entry.msgstr_plural.items()}
+
+
+def _byte_of(escape: str) -> int:
+    if escape == "a":
+        return ord("\a")
+    return int(escape[1:], 16) if escape.startswith("x") else int(escape, 8)
 
 
 def declared_charset(content: bytes, name: str) -> str:

@@ -11,6 +11,7 @@ from nmt_cli.documents.splicing import Edit, line_end_of, splice
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STRING_LINE = re.compile(r'\s*(?:msg\w+(?:\[\d+\])?\s*)?"((?:[^"\\]|\\.)*+)"\s*')
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WITH_LINE_END = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -24,7 +25,7 @@ class PoText:
         self._starts = list(accumulate(map(len, written), initial=0))
         self._lines = [line.strip() for line in written]
         self._check_lines()
-        self.catalogue = parse_catalogue(self._lines, file.name)
+        self.catalogue = parse_catalogue(self._lines, file.name, file.encoding)
 
     def line_of(self, entry: PoEntry) -> int:
         """Returns the number of the line with its msgid."""
@@ -135,9 +136,14 @@ class PoText:
 
 def _field(keyword: str, text: str) -> list[str]:
     """As gettext does, this starts a new line after each \\n."""
-    from polib import escape
-
-    strings = [f'"{escape(line)}"' for line in _WITH_LINE_END.findall(text)]
+    strings = [_quoted(line) for line in _WITH_LINE_END.findall(text)]
     if len(strings) == 1:
         return [f"{keyword} {strings[0]}"]
     return [f'{keyword} ""', *strings]
+
+
+def _quoted(text: str) -> str:
+    from polib import escape
+
+    escaped = _CONTROL.sub(lambda control: f"\\{ord(control[0]):03o}", escape(text))
+    return f'"{escaped}"'

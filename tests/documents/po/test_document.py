@@ -138,6 +138,19 @@ def test_accelerators_survive_and_text_stays_text(source, translation, expected)
     assert entry_of(source, writing(translation)).msgstr == expected
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (r"caf\303\251 \x6fpen", "CAFÉ OPEN"),
+        (r"\aa \033[1mbold\033[0m word", r"\007A \033[1mBOLD\033[0m WORD"),
+        (r"not \\101 but \\\141", r"NOT \\101 BUT \\A"),
+    ],
+)
+def test_numeric_escapes_are_characters_and_control_codes_stay(source, expected):
+    result = translated(PoDocument, f'msgid "{source}"\nmsgstr ""', capitals)
+    assert result.endswith(f'msgid "{source}"\nmsgstr "{expected}"\n')
+
+
 def test_a_warning_is_a_comment_and_a_place_is_a_line():
     document = read(PoDocument, TEMPLATE)
     assert [unit.place for unit in document.units[:3]] == ["line 13", "line 18", "line 24 (form 0)"]
@@ -155,7 +168,12 @@ def test_the_headers_charset_and_language_are_read():
 
 @pytest.mark.parametrize(
     ("text", "line"),
-    [('msgid "a"\nmsgstr "b', 2), ('msgid "a"\nmsgstr ""\n\nmsgid "b"\n', 4), ("\nHello.\n", 2)],
+    [
+        ('msgid "a"\nmsgstr "b', 2),
+        ('msgid "a"\nmsgstr ""\n\nmsgid "b"\n', 4),
+        ("\nHello.\n", 2),
+        ('msgid "a"\nmsgstr ""\n\nmsgid "\\344"\nmsgstr ""', 4),
+    ],
 )
 def test_a_broken_catalogue_is_refused_with_its_line(text, line):
     with pytest.raises(NmtError, match=f"line {line}: "):

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import InputFile
-from nmt_cli.documents.passages import has_letter, keeps_its_source, on_one_line
+from nmt_cli.documents.passages import keeps_its_source, on_one_line
 from nmt_cli.documents.splicing import Edit, line_end_of, splice
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.spans import read_plain_text
+from nmt_cli.text.words import has_letter
 
 # The margin holds the indentation, and the signs with which mail is quoted.
 _LINE = re.compile(r"(?P<margin>[ \t>]*)(?P<text>[^\r\n]*)(?:\r\n|\r|\n|\Z)")

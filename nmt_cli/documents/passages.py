@@ -3,14 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-import regex
-
 from nmt_cli.documents.document import Target, Unit
 from nmt_cli.text.lines import one_line
 from nmt_cli.text.segment import Segment, Span
 
 Parts = list[str | Span]
-_LETTER = regex.compile(r"\p{L}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +27,9 @@ Markup = list[str | Passage]
 
 def passage(segment: Segment, line: int, original: Markup, write: Callable[[Parts], str]) -> Markup:
     """Returns the original as it is if it has no words to translate."""
-    if not any(isinstance(part, str) and has_letter(part) for part in segment.parts()):
+    if not segment.has_words():
         return original
     return [Passage(Unit(segment, f"line {line}"), original, write)]
-
-
-def has_letter(text: str) -> bool:
-    return _LETTER.search(text) is not None
 
 
 def units_of(markup: Markup) -> Iterator[Unit]:

@@ -1,5 +1,6 @@
 """Putting translations into the original text, so that a diff shows only them."""
 
+import io
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -27,3 +28,8 @@ def line_end_of(text: str) -> str:
     """Returns the text's own line end, for the lines that are added to it."""
     first = _LINE_END.search(text)
     return first[0] if first else "\n"
+
+
+def lines_with_ends(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this ends a line only at LF, CR or both."""
+    return io.StringIO(text, newline="").readlines()

@@ -3,6 +3,7 @@
 XML names its own encoding, so `--encoding` has no say here.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from nmt_cli.errors import NmtError
 
 Element = Any  # lxml has no types of its own
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _RESOURCE_LIMIT = 114  # This is libxml2's code for it, which older versions of lxml do not name.
 _GUARDS = {"resolve_entities": False, "load_dtd": False, "no_network": True}
 
@@ -70,6 +73,11 @@ def root_name(path: Path, forgiving: bool = False) -> str:
 def local_name(element: Element) -> str:
     """The name without its namespace. Comments, instructions and entities have none."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def without_forbidden(text: str) -> str:
+    """Writes a space for each character that XML cannot hold."""
+    return _FORBIDDEN.sub(" ", text)
 
 
 @contextmanager

@@ -9,12 +9,11 @@ from xml.sax.saxutils import escape, quoteattr
 
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.splicing import Edit, splice
-from nmt_cli.documents.xml import Element, parse_xml_file
+from nmt_cli.documents.xml import Element, parse_xml_file, without_forbidden
 
 _TAG = re.compile(r"""<(?:"[^"]*+"|'[^']*+'|[^>"'])*+>""")
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class Extent(NamedTuple):
@@ -77,7 +76,7 @@ class XmlText:
 
 
 def escape_text(text: str) -> str:
-    return escape(_FORBIDDEN.sub(" ", text), {"\r": "&#13;"})
+    return escape(without_forbidden(text), {"\r": "&#13;"})
 
 
 def with_attributes(start_tag: str, values: Mapping[str, str | None]) -> str:

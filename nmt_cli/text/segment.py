@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
+from nmt_cli.text.words import has_letter
+
 # Unicode's sign for an object within text. It is the text of a span that has none of its own.
 OBJECT = "\ufffc"
 
@@ -79,6 +81,10 @@ class Segment:
             start = span.end
         if start < end:
             yield self.text[start:end]
+
+    def has_words(self) -> bool:
+        """Tells whether there is anything to translate between the spans."""
+        return any(isinstance(part, str) and has_letter(part) for part in self.parts())
 
     def spans_within(self, start: int, end: int) -> tuple[Span, ...]:
         return self.spans[self.spans_before(start) : self.spans_before(end)]

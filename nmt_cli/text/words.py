@@ -14,9 +14,14 @@ GRAPHEME = r"(?:\p{Regional_Indicator}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=Spacin
 WORD = regex.compile(rf"{WORD_CHARACTER}+(?:[-'’]{WORD_CHARACTER}+)*|(?=\S){GRAPHEME}")
 SPACED_WORD = regex.compile(rf"[^\s{UNSPACED}]+|(?=\S){GRAPHEME}")
 
+_LETTER = regex.compile(r"\p{L}")
 _WORD_CHARACTER = regex.compile(WORD_CHARACTER)
 
 
 def starts_with_word(text: str) -> bool:
     """Tells whether the first character belongs to a word, in a script that has spaces."""
     return _WORD_CHARACTER.match(text) is not None
+
+
+def has_letter(text: str) -> bool:
+    return _LETTER.search(text) is not None

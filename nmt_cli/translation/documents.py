@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-import regex
-
 from nmt_cli.config import DecodeConfig
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.reporter import SILENT, Reporter
@@ -15,8 +13,6 @@ from nmt_cli.translation.memory import Memory
 from nmt_cli.translation.records import TranslatedSegment
 from nmt_cli.translation.summary import Review, Summary
 from nmt_cli.translation.translator import Translator
-
-_LETTER = regex.compile(r"\p{L}")
 
 
 def translate_document(
@@ -49,9 +45,9 @@ def translate_document(
     for unit in document.units:
         if targets[unit].is_approved:
             summary.from_memory += 1
-        elif _has_words(segments[unit]) and first_of[unit] is unit:
+        elif segments[unit].has_words() and first_of[unit] is unit:
             summary.from_model += 1
-        elif _has_words(segments[unit]):
+        elif segments[unit].has_words():
             summary.repeated += 1
         if warnings := targets[unit].warnings:
             summary.to_review.append(Review(unit.place, "; ".join(warnings)))
@@ -109,7 +105,3 @@ def _with_spans_of(segment: Segment, translation: Segment, translated: Segment) 
         return translation
     own: dict[Span | None, Span] = dict(zip(translated.spans, segment.spans, strict=True))
     return Segment.of(p if isinstance(p, str) else own[p.source] for p in translation.parts())
-
-
-def _has_words(segment: Segment) -> bool:
-    return any(isinstance(part, str) and _LETTER.search(part) for part in segment.parts())

@@ -16,6 +16,7 @@ from nmt_cli.text.lines import UNSPACED
 from nmt_cli.text.locale_words import names_sign
 from nmt_cli.text.numbers import NUMBER, NumberPool, with_separators_of
 from nmt_cli.text.placeholder_tokens import TOKENS
+from nmt_cli.text.words import has_letter
 from nmt_cli.vocabulary.interface import Vocabulary
 
 _UNIT = (
@@ -45,7 +46,6 @@ _IS_CODE = regex.compile(
 _IS_WORD_WITH_NUMBER = regex.compile(
     rf"(?:\p{{Lu}}{{1,2}}(?=\p{{Sc}}))?(?:{_QUANTITY.pattern})(?:\+|-?[\p{{Ll}}.-]*|ST|[NR]D|TH|[AP]M)"
 )
-_LETTER = regex.compile(r"\p{L}")
 _WORD_OR_SYMBOL = regex.compile(
     rf"[{UNSPACED}]+|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}])+|[\p{{S}}{{}}\\]+"
 )
@@ -140,7 +140,7 @@ class Literals:
         for word in _WORD_OR_SYMBOL.finditer(text):
             if self._familiar.issuperset(word[0]):
                 continue
-            if not _LETTER.match(word[0]) or _script(word[0][0]) not in self._scripts:
+            if not word[0][0].isalpha() or _script(word[0][0]) not in self._scripts:
                 literal = Literal(word.start(), word[0], LiteralKind.FOREIGN)
             elif word[0][0].isupper():
                 literal = Literal(word.start(), word[0], LiteralKind.NAME)
@@ -192,7 +192,7 @@ def without_literals(text: str, literals: Sequence[Literal]) -> str:
 
 def _codes(text: str) -> Iterator[Literal]:
     for chunk in _CHUNK.finditer(text):
-        if chunk[0].isalpha() or not _LETTER.search(chunk[0]):
+        if chunk[0].isalpha() or not has_letter(chunk[0]):
             continue
         # A word in brackets is an editor's note, unless it touches another word, as [b] does.
         is_attached = chunk[0][0] == "[" and text[chunk.end() : chunk.end() + 1].isalnum()

@@ -9,6 +9,7 @@ from nmt_cli.documents.document import Entry
 from nmt_cli.text.lines import is_blank, normalize, one_line
 from nmt_cli.text.segment import OBJECT, Kind, Segment, Span
 from nmt_cli.text.spans import find_spans
+from nmt_cli.translation.checking import enclosing_tags
 from nmt_cli.translation.records import TranslatedSegment
 
 _OTHER_PLACEHOLDERS = "the memory's translation and its source differ in their placeholders"
@@ -109,26 +110,18 @@ def _shape(segment: Segment) -> str:
     return normalize("".join(p if isinstance(p, str) else sign(p) for p in segment.parts()))
 
 
-def _structure(spans: Sequence[Span]) -> tuple[dict[Span, Span | None], list[Span]]:
+def _structure(spans: Sequence[Span]) -> tuple[dict[Span, Span | None] | None, list[Span]]:
     """Returns the tag around each of a parser's spans, and those spans that must stay in order.
 
     Guessed spans are only text, which a person was free to change.
     """
-    enclosing: dict[Span, Span | None] = {}
-    open_tags: list[Span] = []
-    for span in spans:
-        if not span.is_guessed:
-            enclosing[span] = open_tags[-1] if open_tags else None
-            if span.opens:
-                open_tags.append(span)
-            elif span.closes and open_tags:
-                open_tags.pop()
+    own = [span for span in spans if not span.is_guessed]
     ordered = [
         span
-        for span in enclosing
+        for span in own
         if span.in_order or (span.kind != Kind.PLACEHOLDER and span.partner is None)
     ]
-    return enclosing, ordered
+    return enclosing_tags(own), ordered
 
 
 def _without_outer_tags(spans: Sequence[Span], start: int, end: int) -> tuple[int, int]:

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 
-import regex
-
 from nmt_cli.decoding.engine import SearchSettings
 from nmt_cli.text.placeholder_tokens import TOKEN
+from nmt_cli.text.words import has_letter
 from nmt_cli.translation.checking import carries_stand_ins, check, lost_literals
 from nmt_cli.translation.literals import Literal, Literals, without_literals
 from nmt_cli.translation.records import Output, Sentence
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.stand_ins import copyable_stand_ins, token_stand_ins
-
-_LETTER = regex.compile(r"\p{L}")
 
 
 class Repairer:
@@ -76,7 +73,7 @@ class Repairer:
 def _copy_if_wordless(sentence: Sentence, settings: SearchSettings) -> bool:
     """A sentence of nothing but literals, such as a file's name, is its own translation."""
     rest = without_literals(sentence.text, sentence.literals)
-    if _LETTER.search(rest) or TOKEN.search(rest):
+    if has_letter(rest) or TOKEN.search(rest):
         return False
     count = settings.n_best if settings.sampling else 1
     sentence.outputs = [Output(sentence.written, 0.0) for _ in range(count)]

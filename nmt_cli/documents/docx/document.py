@@ -10,10 +10,11 @@ from lxml import etree
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.docx.paragraphs import Paragraph
 from nmt_cli.documents.input_file import MAX_BYTES, InputFile
-from nmt_cli.documents.passages import has_letter, keeps_its_source
+from nmt_cli.documents.passages import keeps_its_source
 from nmt_cli.documents.xml import Element, parse_xml_file
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
+from nmt_cli.text.words import has_letter
 
 MAX_PARTS = 10_000
 # Each new run gets a copy of its format. Word writes a few thousand bytes at most.

@@ -4,17 +4,16 @@ Most of a paragraph's text has one look, which needs no tag. Each stretch that l
 and each link, is a pair of tags, and so follows its words.
 """
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from nmt_cli.documents.docx.runs import Container, Kept, Piece, Range, Text, contents_of, pieces_of
 from nmt_cli.documents.docx.stretches import new_run, stretches
-from nmt_cli.documents.xml import Element
+from nmt_cli.documents.xml import Element, without_forbidden
+from nmt_cli.text.lines import one_line
 from nmt_cli.text.segment import Segment, SegmentBuilder
 
 _PLAIN = ()  # It is the look of a run without properties.
-_NOT_IN_XML = re.compile("[\x00-\x08\x0a-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Scope(NamedTuple):
@@ -65,7 +64,7 @@ class Paragraph:
         for part in translation.parts():
             holder, properties = scopes[-1]
             if isinstance(part, str):
-                holder.append(new_run(self._element, _NOT_IN_XML.sub(" ", part), properties))
+                holder.append(new_run(self._element, without_forbidden(one_line(part)), properties))
                 continue
             holder.extend(part.data.elements)
             if part.closes:

@@ -5,10 +5,9 @@ from itertools import groupby
 
 from nmt_cli.documents.docx.runs import Kept, Piece, Text, attribute
 from nmt_cli.documents.formulas import BASES, REST_OF_FORMULA, is_sign
-from nmt_cli.documents.xml import Element
+from nmt_cli.documents.xml import XML_SPACE, Element
 from nmt_cli.text.segment import Kind
 
-_XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _SCRIPTS = {"subscript": "sub", "superscript": "sup"}
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "er", "re", "e")  # Word raises these as one types.
 
@@ -22,7 +21,7 @@ def new_run(paragraph: Element, text: str, properties: Element | None) -> Elemen
     run = paragraph.makeelement(namespace + "r")
     if properties is not None:
         run.append(deepcopy(properties))
-    content = run.makeelement(namespace + "t", {_XML_SPACE: "preserve"})
+    content = run.makeelement(namespace + "t", {XML_SPACE: "preserve"})
     content.text = text
     run.append(content)
     return run

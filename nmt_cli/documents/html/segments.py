@@ -7,8 +7,9 @@ from itertools import groupby
 from nmt_cli.documents.formulas import BASES, REST_OF_FORMULA, is_sign
 from nmt_cli.documents.html.elements import BLOCKS
 from nmt_cli.documents.html.tokens import SPACES, Token, Type
-from nmt_cli.documents.passages import Markup, has_letter, source_of
+from nmt_cli.documents.passages import Markup, source_of
 from nmt_cli.text.segment import Kind, Segment, SegmentBuilder
+from nmt_cli.text.words import has_letter
 
 _WHITE_SPACE = re.compile(f"[{SPACES}]+")
 THINGS = ("img", "input", "embed")  # Within a sentence, each is one of its words.

@@ -17,11 +17,10 @@ from nmt_cli.documents.markdown.inline import inline_tokens
 from nmt_cli.documents.markdown.parser import parse_blocks
 from nmt_cli.documents.markdown.writing import InlineWriter
 from nmt_cli.documents.passages import Markup, passage, source_of, translation_of, units_of
-from nmt_cli.documents.splicing import line_end_of
+from nmt_cli.documents.splicing import line_end_of, lines_with_ends
 from nmt_cli.documents.wrapping import width_of
 from nmt_cli.text.languages import Languages
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # Programs read these at a paragraph's ends: a task box, the kind of an alert or an admonition,
 # the end of one, and a heading's id.
 _LEAD = re.compile(r"\[[ xX]\]\s+|\[![A-Za-z]+\]\s*|(?::::+|!!!) ?\w*\s*")
@@ -42,7 +41,7 @@ class MarkdownDocument(Document):
     def __init__(self, file: InputFile, languages: Languages) -> None:
         super().__init__(file, languages)
         self._text = file.text()
-        self._lines = _LINE.findall(self._text)
+        self._lines = lines_with_ends(self._text)
         self._line_starts = [0, *accumulate(map(len, self._lines))]
         self._line_end = line_end_of(self._text)
         self._html = HtmlReader(file, languages)

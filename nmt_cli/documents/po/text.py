@@ -7,9 +7,8 @@ from itertools import accumulate
 
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.po.catalogue import PoEntry, declared_charset, parse_catalogue
-from nmt_cli.documents.splicing import Edit, line_end_of, splice
+from nmt_cli.documents.splicing import Edit, line_end_of, lines_with_ends, splice
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STRING_LINE = re.compile(r'\s*(?:msg\w+(?:\[\d+\])?\s*)?"((?:[^"\\]|\\.)*+)"\s*')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WITH_LINE_END = re.compile(r"[^\n]*\n|[^\n]+")
@@ -21,7 +20,7 @@ class PoText:
             file = replace(file, encoding=declared_charset(file.content, file.name))
         self._file, self._text = file, file.text()
         self._line_end = line_end_of(self._text)
-        written = _LINE.findall(self._text)
+        written = lines_with_ends(self._text)
         self._starts = list(accumulate(map(len, written), initial=0))
         self._lines = [line.strip() for line in written]
         self._check_lines()

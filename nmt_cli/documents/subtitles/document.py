@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import MAX_NESTING, InputFile
-from nmt_cli.documents.passages import Parts, has_letter, keeps_its_source, on_one_line
+from nmt_cli.documents.passages import Parts, keeps_its_source, on_one_line
 from nmt_cli.documents.splicing import Edit, line_end_of, splice
 from nmt_cli.documents.subtitles.cues import Cue, srt_cues, vtt_cues
 from nmt_cli.documents.subtitles.sharing import share_out
 from nmt_cli.documents.subtitles.utterances import Styles, Utterance, sentences
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Kind, Segment, SegmentBuilder, Span
+from nmt_cli.text.words import has_letter
 
 
 class _Subtitles(Document):

@@ -6,9 +6,15 @@ from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.messages.message import Message, Syntax
 from nmt_cli.documents.splicing import Edit
-from nmt_cli.documents.xliff.inline import XML_SPACE, InlineReader
+from nmt_cli.documents.xliff.inline import InlineReader
 from nmt_cli.documents.xliff.units import NEEDS_REVIEW, UNTRANSLATED_STATES, XliffUnit, xliff_units
-from nmt_cli.documents.xml import XML_LANG, Element, local_name, parse_xml_file
+from nmt_cli.documents.xml import (
+    XML_LANG,
+    XML_SPACE,
+    Element,
+    local_name,
+    parse_xml_file,
+)
 from nmt_cli.documents.xml_text import XmlText, escape_text, with_attributes
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages, standard_code

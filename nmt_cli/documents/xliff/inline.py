@@ -2,11 +2,10 @@
 
 import re
 
-from nmt_cli.documents.xml import Element, local_name
+from nmt_cli.documents.xml import XML_SPACE, Element, local_name
 from nmt_cli.documents.xml_text import XmlText, escape_text
 from nmt_cli.text.segment import OBJECT, Kind, Segment, SegmentBuilder
 
-XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _ENCLOSING = ("g", "pc", "mrk")
 _OPENER_OF = {"ept": "bpt", "ex": "bx", "ec": "sc", "em": "sm"}
 _BREAK_TYPES = ("lb", "pb", "br", "break", "linebreak", "tab", "softreturn")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from markdown_it.token import Token
 
 from nmt_cli.documents.document import Document, Target, Unit
-from nmt_cli.documents.html.document import HtmlReader
+from nmt_cli.documents.html.reader import HtmlReader
 from nmt_cli.documents.html.segments import markup_of, segment_of
 from nmt_cli.documents.html.tokens import tokenize
 from nmt_cli.documents.input_file import MAX_NESTING, InputFile

@@ -62,8 +62,8 @@ class Stages:
         first_number: int = 0,
     ) -> list[list[TranslatedSegment]]:
         """Returns each segment's `settings.n_best` translations. `raw` leaves only the search."""
-        target_language = self._languages.target
         approved = [memory.translate(segment) if memory else None for segment in segments]
+        # An empty segment holds the place of an approved one, since samples depend on numbers.
         segments = [
             Segment("") if found else with_protected(segment, patterns)
             for segment, found in zip(segments, approved, strict=True)
@@ -72,18 +72,21 @@ class Stages:
         splits = [split(segment, number) for number, segment in enumerate(segments, first_number)]
         sentences = [sentence for each in splits for sentence in each.sentences]
 
+        # The stages between split and join are below. A server may run them for many requests.
         work = partial(self._translate_sentences, settings=settings, glossary=glossary, raw=raw)
         kind = (self._searcher, settings, id(glossary), raw)
         self._schedule(work, kind, sentences)
 
-        return [
-            [
-                found
-                or (join_verbatim(each, outputs) if raw else join(each, outputs, target_language))
-                for outputs in choose_outputs(each.sentences, settings)
-            ]
-            for each, found in zip(splits, approved, strict=True)
-        ]
+        results = []
+        for each, found in zip(splits, approved, strict=True):
+            ways = choose_outputs(each.sentences, settings)
+            if found:
+                results.append([found] * len(ways))
+            elif raw:
+                results.append([join_verbatim(each, outputs) for outputs in ways])
+            else:
+                results.append([join(each, outputs, self._languages.target) for outputs in ways])
+        return results
 
     def _translate_sentences(
         self,
@@ -97,8 +100,8 @@ class Stages:
         if not raw:
             for sentence in sentences:
                 protect(sentence, self._respeller)
-                self._recase(sentence, glossary)
-                self._find_what_must_survive(sentence)
+                self._recase(sentence)
+                self._find_what_must_survive(sentence, glossary)
 
         self._searcher.search(sentences, settings)
 
@@ -110,20 +113,19 @@ class Stages:
             for sentence in sentences:
                 review(sentence, self._literals, source_language == target_language)
 
-    def _recase(self, sentence: Sentence, glossary: Glossary | None) -> None:
-        """Also finds the glossary's terms, since they depend on the case as it was written."""
+    def _recase(self, sentence: Sentence) -> None:
         written = sentence.written = sentence.text
         sentence.text, sentence.in_capitals = self._recaser(written), is_in_capitals(written)
-        if glossary:
-            has_same_offsets = len(written) == len(sentence.text)
-            searched = written if has_same_offsets else sentence.text
-            sentence.terms = glossary.find(searched, sentence.in_capitals)
 
-    def _find_what_must_survive(self, sentence: Sentence) -> None:
+    def _find_what_must_survive(self, sentence: Sentence, glossary: Glossary | None) -> None:
+        """Terms and literals depend on the case as it was written, but their places must hold."""
+        has_same_offsets = len(sentence.written) == len(sentence.text)
+        searched = sentence.written if has_same_offsets else sentence.text
+        if glossary:
+            sentence.terms = glossary.find(searched, sentence.in_capitals)
         if sentence.tokens:
             self._repairer.choose_stand_ins(sentence)
-        has_same_offsets = len(sentence.written) == len(sentence.text)
-        for literal in self._literals.find(sentence.written if has_same_offsets else sentence.text):
+        for literal in self._literals.find(searched):
             # The glossary decides what becomes of a term, even of one with digits.
             if not any(
                 term.start < literal.end and literal.start < term.end for term in sentence.terms

@@ -11,7 +11,7 @@ from nmt_cli.text.placeholder_tokens import TOKEN, single_spaced
 from nmt_cli.text.words import starts_with_word
 from nmt_cli.translation.glossary import Term
 
-_LETTER = regex.compile(r"\w")
+_LETTER_OR_DIGIT = regex.compile(r"\w")
 _LEAST_WEIGHT = 0.35  # Below it no word stands for the term, so the model left it out.
 _SHARE_OF_THE_BEST = 0.3  # A word with this much of the best word's weight stands for it too.
 
@@ -105,7 +105,7 @@ def _as_whole_words(target: str) -> str:
 
 
 def _have_letters(words: Sequence[regex.Match[str]]) -> np.ndarray:
-    return np.array([_LETTER.match(word[0]) is not None for word in words], bool)
+    return np.array([_LETTER_OR_DIGIT.match(word[0]) is not None for word in words], bool)
 
 
 def _phrase(weights: np.ndarray, most_words: int, stretches: np.ndarray) -> tuple[int, int]:

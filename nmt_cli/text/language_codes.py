@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from nmt_cli.text.languages import unicode_table
+
 # The Unicode data keeps Norwegian apart from Bokmål, which is what people mean by it.
 _SYNONYMS = {"no": "nb"}
 # The codes of ISO 639-5 and ISO 639-2 by which OPUS-MT names several languages at once.
@@ -64,10 +66,8 @@ def _subtags(code: str) -> list[str]:
 @lru_cache(4096)
 def _stated(code: str) -> _Tag:
     """What the code says, with its language under the usual name."""
-    from babel.core import get_global
-
-    first, *rest = _subtags(code)
-    language, *implied = _subtags(get_global("language_aliases").get(first.lower(), first.lower()))
+    first, *rest = _subtags(code.lower())
+    language, *implied = _subtags(unicode_table("language_aliases").get(first, first))
     script = region = ""
     for subtag in (*implied, *rest):
         if len(subtag) == 4:
@@ -79,10 +79,8 @@ def _stated(code: str) -> _Tag:
 
 def _likely(code: str) -> _Tag:
     """With the script and the region that the code implies: zh-TW is written in Hant."""
-    from babel.core import get_global
-
     language, script, region = stated = _stated(code)
-    known = get_global("likely_subtags")
+    known = unicode_table("likely_subtags")
     for key in (f"{language}_{region}", f"{language}_{script}", language):
         if key in known:
             _, usual_script, usual_region = _subtags(known[key])

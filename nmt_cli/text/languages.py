@@ -1,7 +1,9 @@
 """Language pairs as users write them: en-de, en-zh_CN, pt-BR-en."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal, NamedTuple
 
 from nmt_cli.errors import NmtError
 
@@ -34,11 +36,17 @@ def base_language(tag: str) -> str:
 
 def standard_code(tag: str) -> str:
     """The same for all codes of a language: de for de-AT, deu and ger."""
+    return base_language(unicode_table("language_aliases").get(base_language(tag), tag))
+
+
+@cache
+def unicode_table(name: Literal["language_aliases", "likely_subtags"]) -> Mapping[str, str]:
+    """One of Unicode's tables of language codes. Without it, a code stands only for itself."""
     try:
         from babel.core import get_global
     except ImportError:  # A GPU machine may lack it, and must still train and translate.
-        return base_language(tag)
-    return base_language(get_global("language_aliases").get(base_language(tag), tag))
+        return {}
+    return get_global(name)
 
 
 def english_name(tag: str) -> str:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from nmt_cli.text.language_codes import closest_code, usual_codes
@@ -25,3 +28,12 @@ def test_usual_codes_are_short_but_stay_apart():
 )
 def test_the_closest_code(typed, found):
     assert closest_code(typed, ["de", "zh-Hant", "zh", "pt-PT", "pt-BR", "sr"]) == found
+
+
+def test_a_machine_without_babel_still_tells_codes_apart():
+    program = (
+        "import sys; sys.modules['babel'] = None\n"
+        "from nmt_cli.text.language_codes import closest_code\n"
+        "print(closest_code('de-AT', ['fr', 'de']), closest_code('de', ['fr']))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "de None\n"

@@ -9,8 +9,7 @@ from nmt_cli.text.sentences import Extent, Splitter
 from nmt_cli.translation.casing import Recaser
 from nmt_cli.translation.records import Sentence, SplitSegment
 from nmt_cli.vocabulary.framing import Framing
-from nmt_cli.vocabulary.interface import WORD_START, Vocabulary
-from nmt_cli.vocabulary.marian import LANGUAGE_TAG
+from nmt_cli.vocabulary.interface import TYPED_TAG, WORD_START, Vocabulary
 
 _MOST_PIECES_IN_A_CHARACTER = 4
 _MOST_CHARACTERS_IN_A_PIECE = 16
@@ -21,10 +20,8 @@ class SentenceSplitter:
         self._vocabulary, self._recaser = model.vocabulary, recaser
         self._longest = model.limits.longest_source
         self._language = standard_code(model.languages.source)
-        framing, tags = (
-            Framing(model.vocabulary, model.direction.prompt),
-            model.vocabulary.typed_tags,
-        )
+        framing = Framing(model.vocabulary, model.direction.prompt)
+        tags = model.vocabulary.typed_tags
         self._positions = framing.longest_source
         self._language_tags = {model.vocabulary.names[piece]: piece for piece in sorted(tags)}
         self._needs_tag = bool(tags) and not framing.before_source
@@ -51,8 +48,10 @@ class SentenceSplitter:
         [pieces] = self._vocabulary.encode([segment.text])
         parts = cut_at_positions_limit(pieces, self._vocabulary, self._positions)
         extent = Extent(0, len(segment.text), is_fragment=len(parts) > 1)
+        own_tag, _ = self._language_tag(segment.text)
+        # The first part starts with the line's own tag already, and the others need it too.
         sentences = [
-            Sentence(segment, extent, (number, index), pieces=part)
+            Sentence(segment, extent, (number, index), own_tag if index else (), part)
             for index, part in enumerate(parts)
         ]
         warnings = [_too_long(len(parts))] if extent.is_fragment else []
@@ -60,7 +59,7 @@ class SentenceSplitter:
 
     def _language_tag(self, text: str) -> tuple[tuple[int, ...], int]:
         """Reads a multilingual model's tag, and returns its piece and the place of what follows."""
-        tag = LANGUAGE_TAG.match(text)
+        tag = TYPED_TAG.match(text)
         if not tag or tag[0] not in self._language_tags:
             return (), 0
         return (self._language_tags[tag[0]],), len(text) - len(text[tag.end() :].lstrip())

@@ -29,7 +29,7 @@ class Direction:
 
 @dataclass(frozen=True)
 class DirectionGroup:
-    """From each source to each other target, so that 200 languages need no 40,000 entries.
+    """From each source to each target, so that 200 languages need no 40,000 entries.
 
     A direction's prompt is that of its source, followed by that of its target.
     """
@@ -45,7 +45,7 @@ class DirectionGroup:
     def closest(self, wanted: Languages) -> Direction | None:
         source = closest_code(wanted.source, self.sources)
         target = closest_code(wanted.target, self.targets)
-        if target and source and source != target:
+        if target and source:
             return self.direction(source, target)
         # A model for a whole group of languages finds out by itself which one it is reading.
         group = next(filter(is_language_group, self.sources), None)
@@ -98,13 +98,19 @@ class Directions:
         for group in self.groups:
             for source in group.sources:
                 for target in group.targets:
-                    if source != target and (source, target) not in seen:
-                        seen.add((source, target))
-                        yield Languages(source, target)
+                    languages = Languages(source, target)
+                    if self._is_offered(languages) and languages not in seen:
+                        seen.add(languages)
+                        yield languages
+
+    def _is_offered(self, languages: Languages) -> bool:
+        """Only a model that was published as such, as opus-mt-de-de was, keeps the language."""
+        return languages.source != languages.target or languages == self.default
 
     def find(self, wanted: Languages) -> Direction | None:
         """Any code of a language will do: de, deu or deu_Latn."""
-        found = [direction for group in self.groups if (direction := group.closest(wanted))]
+        closest = (group.closest(wanted) for group in self.groups)
+        found = [each for each in closest if each and self._is_offered(each.languages)]
 
         def exact_codes(direction: Direction) -> int:
             return sum(a == b for a, b in zip(direction.languages, wanted, strict=True))

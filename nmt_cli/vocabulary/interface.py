@@ -1,6 +1,7 @@
 """What every kind of vocabulary offers."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from nmt_cli.text.lines import normalize
 from nmt_cli.vocabulary.special import SpecialIds
 
 WORD_START = "▁"
+TYPED_TAG = re.compile(r">>[^\s<>]+<<")  # With it, a line asks for its own target language.
 
 VocabularyKind = Literal["joint", "marian", "published"]
 

@@ -1,18 +1,16 @@
 """The vocabulary of an imported Marian model: two SentencePiece models over one vocab.json."""
 
 import json
-import re
 from collections.abc import Sequence
 
-from nmt_cli.text.language_codes import usual_codes
+from nmt_cli.text.language_codes import closest_code, usual_codes
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import NO_PROMPT, DirectionGroup, Directions, Prompt
 from nmt_cli.vocabulary.imported import ImportedVocabulary
-from nmt_cli.vocabulary.interface import Vocabulary, load_sentencepiece
+from nmt_cli.vocabulary.interface import TYPED_TAG, Vocabulary, load_sentencepiece
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 MARIAN_FILES = ("source.spm", "target.spm", "vocab.json")
-LANGUAGE_TAG = re.compile(r">>[^\s<>]+<<")  # which asks a multilingual model for a target
 _SPECIAL = ["<pad>", "<unk>", "<s>", "</s>"]  # Marian has no <s>, and starts with another piece
 
 
@@ -31,14 +29,12 @@ class MarianVocabulary(ImportedVocabulary):
         self.names = _SPECIAL + sorted(theirs.keys() - _SPECIAL, key=theirs.__getitem__)
         self.marian_ids = [theirs[name] for name in ["<pad>", "<unk>", "<pad>", *self.names[3:]]]
         self.banned = [special.pad, special.unknown, special.start]
-        self.typed_tags = frozenset(
-            self.ids[name] for name in filter(LANGUAGE_TAG.fullmatch, theirs)
-        )
+        self.typed_tags = frozenset(self.ids[name] for name in filter(TYPED_TAG.fullmatch, theirs))
         self._find_placeholder_tokens()
 
     def segment(self, text: str, as_target: bool = False) -> list[str]:
         processor = self._target if as_target else self._source
-        if tag := LANGUAGE_TAG.match(text):
+        if tag := TYPED_TAG.match(text):
             return [tag[0], *processor.encode(text[tag.end() :], out_type=str)]
         return processor.encode(text, out_type=str)
 
@@ -60,5 +56,7 @@ def marian_directions(languages: Languages, vocabulary: Vocabulary) -> Direction
     tags = vocabulary.pieces(sorted(vocabulary.typed_tags))
     codes = usual_codes([tag.removeprefix(">>").removesuffix("<<") for tag in tags])
     targets = {code: Prompt((tag,)) for code, tag in zip(codes, tags, strict=True)}
-    targets.setdefault(languages.target, NO_PROMPT)
+    # The model may spell its own target otherwise than its tag does: zh, but >>cmn_Hans<<.
+    tagged = closest_code(languages.target, targets)
+    targets.setdefault(languages.target, targets[tagged] if tagged else NO_PROMPT)
     return Directions((DirectionGroup({languages.source: NO_PROMPT}, targets),), default=languages)

@@ -16,6 +16,9 @@ from nmt_cli.config import DecodeConfig
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.storage import digest
 from nmt_cli.text.lines import write_lines
+from nmt_cli.text.segment import Segment
+from nmt_cli.translation.casing import Recaser
+from nmt_cli.translation.splitting import SentenceSplitter
 from nmt_cli.translation.translator import Translator
 from tests.support import BOS, CPU, EOS, PAD, STORED, best_pieces, saved_random_model
 
@@ -177,6 +180,34 @@ def test_a_multi_target_model_gets_its_tag_from_the_line_or_from_the_direction(n
     assert translate(f">>fra<< {two}", "it-de").score == pytest.approx(french, abs=1e-4)
     assert ">>deu<<" in translate(two).warning
     assert ">>deu<<" not in translate(two, "it-de").warning
+
+
+def test_the_model_s_own_target_gets_its_tag_under_any_code(nmt, marian):
+    nmt("import", marian, "-l", "en-ger", "-o", "model")
+    model = Model.load(Path("model"))
+    assert model.languages == ("en", "ger")
+    assert model.direction.prompt.before_source == (">>deu<<",)
+
+
+def test_each_part_of_an_overlong_raw_line_has_the_line_s_tag(nmt, marian):
+    nmt("import", marian, "-o", "model")
+    model = Model.load(Path("model"))
+    line = Segment(">>fra<< " + " ".join(ENGLISH))
+    split = SentenceSplitter(model, Recaser(model.vocabulary, "en")).keep_whole(line, 0)
+    assert len(split.sentences) > 1
+    for sentence in split.sentences:
+        pieces = model.vocabulary.pieces(sentence.model_input(sentence.pieces))
+        assert (pieces[0], pieces.count(">>fra<<")) == (">>fra<<", 1)
+
+
+@pytest.mark.parametrize("language", ["nl", "gem"])
+def test_a_model_whose_two_languages_are_alike_opens(nmt, marian, language):
+    settings = Path(shutil.copytree(marian, "theirs"), "tokenizer_config.json")
+    settings.write_text(json.dumps({"source_lang": language, "target_lang": language}))
+    nmt("import", "theirs", "-o", "model")
+    translator = Translator.load("model", precision="fp32")
+    assert translator.languages == (language, language)
+    assert translator.directions == [(language, "de"), (language, "fr"), (language, language)]
 
 
 @torch.no_grad()

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 import torch
 
+from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import ModelConfig
 from nmt_cli.convert import bart_layout
 from nmt_cli.convert.pieces import ADDED_TOKEN_FILES, Segmenter, name_rows
-from nmt_cli.convert.published import Blocks, PublishedModel
+from nmt_cli.convert.published import PublishedModel
 from nmt_cli.text.language_codes import usual_codes
 from nmt_cli.vocabulary.directions import DirectionGroup, Directions, Prompt
 from nmt_cli.vocabulary.published import PublishedVocabulary
@@ -32,7 +33,7 @@ def pieces_in_order(segmenter: Segmenter) -> list[str]:
     return _SPECIAL_NAMES + segmenter.names[_SPECIAL_IN_SEGMENTER:]
 
 
-def read_vocabulary(
+def convert_vocabulary(
     published: PublishedModel, segmenter: Segmenter, pieces: Sequence[str], table: str
 ) -> PublishedVocabulary:
     start = published.config.get("decoder_start_token_id") or _SPECIAL_IDS.start
@@ -47,7 +48,7 @@ def read_vocabulary(
     return PublishedVocabulary.of(segmenter.serialized, names, reserved, _SPECIAL_IDS)
 
 
-def read_directions(
+def convert_directions(
     published: PublishedModel, vocabulary: PublishedVocabulary, tag: re.Pattern[str]
 ) -> Directions:
     """The first group of `tag` is the language's code."""
@@ -62,7 +63,7 @@ def read_directions(
     return Directions((DirectionGroup(sources, targets),))
 
 
-def read_weights(
+def convert_weights(
     published: PublishedModel, table: str, config: ModelConfig, excess: float
 ) -> Blocks:
     """All but the positions and the embeddings' norms. See `bart_layout.embedding_excess`."""

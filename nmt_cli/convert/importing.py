@@ -10,8 +10,9 @@ from torch import Tensor
 
 from nmt_cli.checkpoint.model_folder import save_in_blocks
 from nmt_cli.checkpoint.record import MODEL_FORMAT, ModelRecord
+from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.convert import hub, m2m, marian, mbart, t5
-from nmt_cli.convert.published import CONFIG_FILE, Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import CONFIG_FILE, Conversion, PublishedModel
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.reporter import SILENT, Reporter

@@ -34,11 +34,11 @@ def convert(published: PublishedModel, _: Languages | None, reporter: Reporter) 
         published.require({f"ids without gaps in {_NUMBERING_FILE}": not has_gaps})
     else:
         pieces, tag = fairseq_layout.pieces_in_order(segmenter), _NLLB_TAG
-    vocabulary = fairseq_layout.read_vocabulary(published, segmenter, pieces, table)
-    directions = fairseq_layout.read_directions(published, vocabulary, tag)
+    vocabulary = fairseq_layout.convert_vocabulary(published, segmenter, pieces, table)
+    directions = fairseq_layout.convert_directions(published, vocabulary, tag)
     record = ModelRecord(config, SEARCH, vocabulary.record, directions)
     excess = bart_layout.embedding_excess(published, is_scaled_by_default=True)
-    weights = fairseq_layout.read_weights(published, table, config, excess)
+    weights = fairseq_layout.convert_weights(published, table, config, excess)
     positions = ("embedding.positions", _sinusoids(config.d_model))
     return Conversion(record, vocabulary, chain(weights, [positions]))
 

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from nmt_cli.checkpoint.record import InputLimits, ModelRecord
+from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS, ModelConfig
 from nmt_cli.convert import bart_layout
-from nmt_cli.convert.published import SEARCH, Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import SEARCH, Conversion, PublishedModel
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
 from nmt_cli.storage import reading

@@ -6,10 +6,11 @@ from itertools import chain
 from torch.nn.functional import pad
 
 from nmt_cli.checkpoint.record import InputLimits, ModelRecord
+from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS
 from nmt_cli.convert import bart_layout, fairseq_layout
 from nmt_cli.convert.pieces import Segmenter
-from nmt_cli.convert.published import SEARCH, Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import SEARCH, Conversion, PublishedModel
 from nmt_cli.convert.tensors import PublishedTensors
 from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
@@ -31,13 +32,13 @@ def convert(published: PublishedModel, _: Languages | None, reporter: Reporter) 
     table = bart_layout.tied_table(published, reporter)
     segmenter = Segmenter(published, fairseq_layout.SEGMENTER_FILE)
     pieces = fairseq_layout.pieces_in_order(segmenter)
-    vocabulary = fairseq_layout.read_vocabulary(published, segmenter, pieces, table)
-    directions = fairseq_layout.read_directions(published, vocabulary, _TAG)
+    vocabulary = fairseq_layout.convert_vocabulary(published, segmenter, pieces, table)
+    directions = fairseq_layout.convert_directions(published, vocabulary, _TAG)
     positions = published.config.get("max_position_embeddings", MAX_POSITIONS)
     limits = InputLimits(min(MAX_PIECES, positions - _TAG_AND_END))
     record = ModelRecord(config, SEARCH, vocabulary.record, directions, limits)
     excess = bart_layout.embedding_excess(published, is_scaled_by_default=False)
-    weights = fairseq_layout.read_weights(published, table, config, excess)
+    weights = fairseq_layout.convert_weights(published, table, config, excess)
     return Conversion(record, vocabulary, chain(weights, _stack_inputs(published.tensors)))
 
 

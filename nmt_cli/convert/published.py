@@ -2,15 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from nmt_cli.checkpoint.record import ModelRecord
+from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import DecodeConfig
 from nmt_cli.convert.tensors import PublishedTensors
 from nmt_cli.errors import NmtError
@@ -20,15 +18,12 @@ from nmt_cli.vocabulary.interface import Vocabulary
 CONFIG_FILE, CARD_FILE = "config.json", "README.md"
 SEARCH = DecodeConfig(alpha=1.0, length_penalty="power")  # as Transformers searches
 
-# Our weights by name. A name that comes several times brings its tensor's next rows each time.
-Blocks = Iterator[tuple[str, Tensor]]
-
 
 @dataclass(frozen=True)
 class Conversion:
     record: ModelRecord
     vocabulary: Vocabulary
-    weights: Blocks  # converted only as they are asked for
+    weights: Blocks  # They are converted only as they are asked for.
 
 
 class PublishedModel:

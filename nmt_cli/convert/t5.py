@@ -5,9 +5,10 @@ import re
 import torch
 
 from nmt_cli.checkpoint.record import ModelRecord
+from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import DecodeConfig, ModelConfig
 from nmt_cli.convert.pieces import ADDED_TOKEN_FILES, Segmenter, name_rows
-from nmt_cli.convert.published import Blocks, Conversion, PublishedModel
+from nmt_cli.convert.published import Conversion, PublishedModel
 from nmt_cli.convert.tensors import PublishedTensors
 from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter

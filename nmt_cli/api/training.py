@@ -128,10 +128,11 @@ def report(
     output: Path,
     *,
     sentence: str | None,
+    languages: Languages | None,
     threads: int | None,
     reporter: Reporter,
 ) -> None:
     from nmt_cli.report.page import write_report
 
     use_threads(threads)
-    write_report(runs, output, sentence, reporter)
+    write_report(runs, output, sentence, languages, reporter)

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -22,12 +23,14 @@ from nmt_cli.cli.console import ConsoleReporter
 @click.option(
     "--sentence", metavar="TEXT", help="For the attention maps.  [default: from the validation set]"
 )
+@options.direction
 @options.threads
-def report(runs: tuple[Path, ...], output: Path, sentence: str | None, threads: int | None) -> None:
+def report(runs: tuple[Path, ...], output: Path, **keywords: Any) -> None:
     """Write one web page that compares runs.
 
     It has their curves, settings, data, translations and attention. A run may still be going.
+    -l chooses the direction of the attention maps.
     """
     reporter = ConsoleReporter()
-    api.report(runs, output, sentence=sentence, threads=threads, reporter=reporter)
+    api.report(runs, output, reporter=reporter, **keywords)
     reporter.note(f"Wrote {output}. Open it in a browser; it needs no network.")

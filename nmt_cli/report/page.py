@@ -11,18 +11,24 @@ from nmt_cli.errors import NmtError
 from nmt_cli.report.charts import make_charts, run_colour
 from nmt_cli.report.comparison import by_validation_set, caveats, setting_text, settings_by_name
 from nmt_cli.report.runs import RunSummary, read_run
+from nmt_cli.report.samples import Samples
 from nmt_cli.reporter import SILENT, Reporter
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import checked_lines, is_blank, write_lines
 
 
 def write_report(
-    paths: Sequence[Path], output: Path, sentence: str | None = None, reporter: Reporter = SILENT
+    paths: Sequence[Path],
+    output: Path,
+    sentence: str | None = None,
+    languages: Languages | None = None,
+    reporter: Reporter = SILENT,
 ) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise NmtError(f"The report is a web page. Name it {output.stem or 'report'}.html.")
     if sentence is not None and is_blank(*checked_lines([sentence])):
         raise NmtError("--sentence is blank.")
-    page = render([read_run(path, sentence, reporter) for path in paths])
+    page = render([read_run(path, sentence, reporter, languages) for path in paths])
     # A path may hold bytes that are not text.
     write_lines(output, [page.encode(errors="replace").decode()])
 
@@ -44,7 +50,7 @@ def render(runs: Sequence[RunSummary]) -> str:
         validation_sets=by_validation_set(runs),
         charts=make_charts(runs),
         attention=[
-            {"run": run.name, "madeBy": run.samples.made_by, "kinds": run.samples.attention}
+            {"run": run.name, "madeBy": _maker_of_maps(run.samples), "kinds": run.samples.attention}
             for run in runs
             if run.samples
         ],
@@ -52,6 +58,12 @@ def render(runs: Sequence[RunSummary]) -> str:
         shared_settings=shared_settings,
         data_sets={json.dumps(run.data): run.data for run in runs}.values(),
     )
+
+
+def _maker_of_maps(samples: Samples) -> str:
+    if samples.attention_languages == samples.languages:
+        return samples.made_by
+    return f"{samples.made_by}, translating {samples.attention_languages}"
 
 
 def _figure(value: object, decimals: int = 0) -> str:

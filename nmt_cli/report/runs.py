@@ -15,6 +15,7 @@ from nmt_cli.report.final_model import FinalModel, read_final_model
 from nmt_cli.report.samples import Samples, make_samples
 from nmt_cli.reporter import Reporter
 from nmt_cli.storage import reading
+from nmt_cli.text.languages import Languages
 
 Point = tuple[float, float]  # an update's number, and a figure that was logged there
 
@@ -57,8 +58,10 @@ class RunSummary:
         ]
 
 
-def read_run(path: Path, sentence: str | None, reporter: Reporter) -> RunSummary:
-    """`sentence` is the one whose attention is shown."""
+def read_run(
+    path: Path, sentence: str | None, reporter: Reporter, languages: Languages | None = None
+) -> RunSummary:
+    """The attention maps show `sentence`, translated in the direction `languages`."""
     run = Run.find(path, reporter)
     if run is None:
         raise NmtError(f"{path} is not a run. Name a folder that nmt train or nmt run wrote.")
@@ -85,7 +88,7 @@ def read_run(path: Path, sentence: str | None, reporter: Reporter) -> RunSummary
     except NmtError as error:
         reporter.note(f"The report has no translations by {path}: {error}")
     else:
-        samples = make_samples(model, made_by, sources, sentence)
+        samples = make_samples(model, made_by, sources, sentence, languages)
 
     return RunSummary(
         name=str(path),

@@ -13,6 +13,7 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import Languages, standard_code
 from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.interface import WORD_START
 
@@ -31,18 +32,31 @@ class Samples:
     beam_size: int
     translations: dict[str, str]  # by source
     attention: dict[str, Any]  # by kind, as attention.js reads it
+    attention_languages: str
 
 
-def make_samples(model: Model, made_by: str, sources: list[str], sentence: str | None) -> Samples:
-    """Without a `sentence`, one of the sources gets the attention maps."""
-    directions = model.record.directions
-    model = model.towards(directions.implied() or next(iter(directions)))
-    translator = Translator([model], _CPU)
+def make_samples(
+    model: Model,
+    made_by: str,
+    sources: list[str],
+    sentence: str | None,
+    languages: Languages | None,
+) -> Samples:
+    """Without a `sentence`, one of the sources gets the attention maps.
+
+    `languages` is the maps' direction. The sources keep the run's, since their references have it.
+    """
+    translator, directed = Translator([model], _CPU), model.towards(languages)
+    own, wanted = model.languages.source, directed.languages.source
+    if not sentence and standard_code(own) != standard_code(wanted):
+        raise NmtError(f"The run's sentences are in {own}. Give one in {wanted} with --sentence.")
     text = sentence or min(sources, key=lambda each: abs(len(each) - _READABLE_LENGTH), default="")
     [source] = model.vocabulary.encode([text])
     if sentence and len(source) > _MAX_PIECES:
         raise NmtError(f"--sentence has {len(source):,} pieces, and the maps show {_MAX_PIECES}.")
-    translation = translator.translate([text], raw=True, min_length=1, max_length=_MAX_PIECES)
+    translation = translator._towards(directed.languages).translate(
+        [text], raw=True, min_length=1, max_length=_MAX_PIECES
+    )
     [target] = model.vocabulary.encode(translation, as_target=True)
     return Samples(
         made_by=made_by,
@@ -51,7 +65,8 @@ def make_samples(model: Model, made_by: str, sources: list[str], sentence: str |
         vocabulary_digest=model.vocabulary.digest,
         beam_size=model.decode.beam_size,
         translations=dict(zip(sources, translator.translate(sources), strict=True)),
-        attention=_attention(model, source[:_MAX_PIECES], target[:_MAX_PIECES]),
+        attention=_attention(directed, source[:_MAX_PIECES], target[:_MAX_PIECES]),
+        attention_languages=str(directed.languages),
     )
 
 

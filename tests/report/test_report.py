@@ -6,6 +6,10 @@ import torch
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.decoding.forced import ForcedPass
+from nmt_cli.errors import NmtError
+from nmt_cli.report.samples import make_samples, piece_labels
+from nmt_cli.text.languages import Languages
+from nmt_cli.vocabulary.directions import Direction, Directions, Prompt
 from tests.support import BOS, CPU, EOS, quick_command
 
 
@@ -38,3 +42,26 @@ def test_tensorboard_gets_the_log_s_figures(nmt, data):
     log = {e["step"]: e["loss"] for e in Run(Path("run")).log() if e["event"] == "validation"}
     assert {event.step: event.value for event in board} == pytest.approx(log)
     assert len(log) == 2
+
+
+def test_a_direction_changes_the_maps_and_not_the_translations(trained):
+    forced = tuple(trained.vocabulary.pieces(trained.vocabulary.encode(["Der Hund"])[0]))
+    own, french, dutch = Languages("en", "de"), Languages("en", "fr"), Languages("nl", "de")
+    directions = Directions.of(
+        [Direction(own), Direction(french, Prompt((), forced)), Direction(dutch)]
+    )
+    model, sources = (
+        trained.with_record(directions=directions).towards(own),
+        ["The cat sees a ball."],
+    )
+    usual, other = (make_samples(model, "it", sources, None, each) for each in (None, french))
+    assert other.translations == usual.translations
+    assert other.attention["cross"]["rows"][: len(forced)] == piece_labels(forced)
+    assert usual.attention["cross"]["rows"][: len(forced)] != piece_labels(forced)
+    with pytest.raises(NmtError, match="Give one in nl with --sentence"):
+        make_samples(model, "it", sources, None, dutch)
+
+
+def test_a_direction_that_the_model_lacks_is_refused(nmt, unbroken):
+    refusal = nmt("report", unbroken, "-l", "en-fr", "-o", "report.html", status=1)
+    assert "does not translate en-fr" in refusal.err

@@ -8,6 +8,7 @@ from typing import Any
 from nmt_cli.documents.choice import read_document
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import InputFile
+from nmt_cli.errors import NmtError
 from nmt_cli.server.detection import Detection, detect, without_spans
 from nmt_cli.server.routing import AUTO, Router
 from nmt_cli.text.languages import Languages
@@ -61,10 +62,10 @@ class TextRequest:
         sources = self.router.sources_for(self.source, self.target)
         if self.source != AUTO or len(sources) == 1:
             return [Detection(sources[0], 0)] * len(self.texts)
-        samples = self.texts
+        samples = list(self.texts)
         if self.is_html:
-            pages = _Pages(self.texts, Languages(sources[0], self.target)).pages
-            samples = [without_spans(unit.segment for unit in page.units) for page in pages]
+            for number, page in _Pages(self.texts, Languages(sources[0], self.target)).read.items():
+                samples[number] = without_spans(unit.segment for unit in page.units)
         return [detect(sample, sources) for sample in samples]
 
     def _translate(self, translator: Translator, texts: list[str]) -> list[Answer]:
@@ -91,9 +92,15 @@ def _translate_plain(
 def _translate_html(
     translator: Translator, texts: list[str], options: Mapping[str, Any]
 ) -> list[Answer]:
+    """Clients cut HTML anywhere, so what the parser refuses is still translated, as plain text."""
     pages = _Pages(texts, translator.languages)
     translate_document(translator, pages, "html", options)
-    return pages.answers
+    answers = pages.answers
+    as_plain = _translate_plain(translator, [texts[number] for number in pages.refused], options)
+    for (number, reason), answer in zip(pages.refused.items(), as_plain, strict=True):
+        answer.warnings.insert(0, f"it was read as plain text, and not as HTML ({reason})")
+        answers[number] = answer
+    return [answers[number] for number in range(len(texts))]
 
 
 class _Pages(Document):
@@ -101,16 +108,21 @@ class _Pages(Document):
 
     def __init__(self, texts: Sequence[str], languages: Languages) -> None:
         super().__init__(InputFile("q", b""), languages)
-        self.pages = []
-        for number, text in enumerate(texts, 1):
-            file = InputFile(f"Text {number:,}", text.encode())
-            self.pages.append(read_document(file, "html", languages))
-        self.units = [unit for page in self.pages for unit in page.units]
-        self.answers: list[Answer] = []
+        # The keys are the numbers of the texts.
+        self.read: dict[int, Document] = {}
+        self.refused: dict[int, str] = {}
+        self.answers: dict[int, Answer] = {}
+        for number, text in enumerate(texts):
+            try:
+                self.read[number] = read_document(InputFile("q", text.encode()), "html", languages)
+            except NmtError as error:
+                self.refused[number] = str(error).splitlines()[0]
+        self.units = [unit for page in self.read.values() for unit in page.units]
 
     def write(self, targets: Mapping[Unit, Target]) -> bytes:
         """Writes each page into `answers`, since together they make no file."""
-        for page in self.pages:
+        for number, page in self.read.items():
             warnings = [warning for unit in page.units for warning in targets[unit].warnings]
-            self.answers.append(Answer(page.write(targets).decode(), list(dict.fromkeys(warnings))))
+            text = page.write(targets).decode()
+            self.answers[number] = Answer(text, list(dict.fromkeys(warnings)))
         return b""

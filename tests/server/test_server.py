@@ -116,6 +116,16 @@ def test_html_is_read_as_html_and_crlf_is_kept(port, translator):
     assert answer == {"translatedText": f"{german}\r\n\r\n{german}\r\n"}
 
 
+def test_html_that_cannot_be_parsed_is_still_translated(port, translator):
+    cut_short = f'{DOG} <a href="https://example'
+    [german, as_plain] = translator.translate([DOG, cut_short])
+    _, answer = request(port, ASK | {"q": [cut_short, f"<p>{DOG}</p>"], "format": "html"})
+    assert answer["translatedText"] == [as_plain, f"<p>{german}</p>"]
+    assert "read as plain text" in answer["warnings"][0][0]
+    assert answer["warnings"][1] == []
+    assert request(port, ASK | {"q": cut_short, "format": "html"})[1]["translatedText"] == as_plain
+
+
 @pytest.mark.parametrize("format", ["text", "html"])
 def test_each_text_has_its_own_warnings(port, format):
     cut_short = ASK | {"target": "nl", "format": format}

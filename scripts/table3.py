@@ -22,7 +22,7 @@ from nmt_cli.training.recipe_files import parse_overrides, read_recipe, table3_r
 SCALED = ("d_model", "d_ff", "d_k", "encoder_layers", "decoder_layers")
 
 
-class Result(NamedTuple):
+class Measurement(NamedTuple):
     perplexity: float
     bleu: float
     parameters: int
@@ -62,7 +62,7 @@ def train_and_score(folder: Path, settings: Settings, seed: int, given: argparse
     lines = nmt_cli.Translator.load(last.folder, device=given.device).translate(sources, raw=True)
     [scores] = nmt_cli.score(lines, references, languages=str(dataset.languages))
     parameters = sum(weight.numel() for weight in Model.load(last.folder).weights.values())
-    return Result(math.exp(last.validation.loss), scores["bleu"], parameters)
+    return Measurement(math.exp(last.validation.loss), scores["bleu"], parameters)
 
 
 def cell(values: list[float], digits: int) -> str:

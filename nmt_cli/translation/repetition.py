@@ -13,6 +13,8 @@ _OFFSET = 0x10000  # The character for a piece lies past the surrogates.
 # These search text, since "hahaha" or "...." may be a single piece.
 _REPEATED_LETTERS = re.compile(r"([^\W\d]{1,4}?)\1{2,}")
 _REPEATED_SIGN = re.compile(r"(\S)\1+")
+_LETTERS = re.compile(r"[^\W\d]+")
+_STUTTER = re.compile(r"([^\W\d]{2,3}?)\1\1")
 
 # People draw out a sound or a stop themselves, as in "哈哈哈哈" and "Warte....".
 _MOST_CHARACTERS_IN_A_SOUND = 2
@@ -40,10 +42,27 @@ def without_loops(pieces: list[int], source: list[int], vocabulary: Vocabulary) 
         if is_number or repeats <= in_source + 1:
             return loop[0]
         if repeats <= usual_for_a_sound and _is_sound(unit_pieces, vocabulary):
-            return loop[0]
+            last_word = vocabulary.decode(pieces[: loop.end()]).rpartition(" ")[2]
+            if not stuttered_words(last_word, source_text):
+                return loop[0]
         return unit * in_source
 
     return _as_pieces(_LOOP.sub(shortened, text))
+
+
+def stuttered_words(translation: str, source: str) -> list[str]:
+    """Finds words such as "Marchchch", in which a syllable comes three times in a row."""
+    if not _STUTTER.search(translation) or _STUTTER.search(source):
+        return []
+    return [word for word in _LETTERS.findall(translation) if _stutters(word)]
+
+
+def _stutters(word: str) -> bool:
+    """Spares "Hahaha", "Neeeeeein", and scripts without case, whose letters may be whole words."""
+    stutter = _STUTTER.search(word.lower())
+    if stutter is None or stutter.start() == 0:
+        return False
+    return stutter[1].islower() and len(set(stutter[1])) > 1
 
 
 def _most_repeats(pattern: re.Pattern[str], text: str) -> int:

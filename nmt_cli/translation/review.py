@@ -10,6 +10,7 @@ from nmt_cli.text.lines import UNSPACED, normalize
 from nmt_cli.translation.checking import lost_literals
 from nmt_cli.translation.literals import Literals
 from nmt_cli.translation.records import Output, Sentence
+from nmt_cli.translation.repetition import stuttered_words
 
 _WORD = regex.compile(rf"[{UNSPACED}]|\p{{L}}[\p{{L}}\p{{M}}]*")
 _LEAST_COPIED_WORDS = 4  # Fewer words in a row may be a phrase that both languages use.
@@ -31,6 +32,8 @@ def review(sentence: Sentence, literals: Literals, is_monolingual: bool) -> None
             output.warnings.append(f"the translation lacks {listed(each.text for each in lost)}")
         if invented := literals.invented_numbers(with_terms, output.text):
             output.warnings.append(f"the translation has {listed(invented)}, unlike the source")
+        if stuttered := stuttered_words(output.text, with_terms):
+            output.warnings.append(f"the model repeated itself in {listed(stuttered)}")
         if not is_monolingual and _has_untranslated_text(sentence, output):
             output.warnings.append("some text was left untranslated")
         if source_length >= _LEAST_JUDGED_LENGTH:

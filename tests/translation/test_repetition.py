@@ -27,3 +27,13 @@ def test_a_translation_at_the_length_limit_is_reported(translator):
     [short], [whole] = (translator.translate_in_detail([DOG], max_length=n) for n in (3, 30))
     assert "length limit" in short.warning
     assert whole.warning is None
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"), [("im Mar", "im March"), ("", "chchchchch"), ("Ch", "Chchchchchch")]
+)
+def test_a_syllable_is_a_loop_unless_it_makes_the_whole_word(trained, start, expected):
+    vocabulary = trained.vocabulary
+    source, pieces = vocabulary.encode(["in March", start])
+    output = without_loops(pieces + [vocabulary.ids["ch"]] * 5, source, vocabulary)
+    assert vocabulary.decode(output) == expected

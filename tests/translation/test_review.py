@@ -20,6 +20,9 @@ LONG = "The old dog sees a ball in the garden of the king."
         ),
         ("Please call the New York Stock Exchange.", "Frag die New York Stock Exchange.", None),
         ("The dog runs.", "Die 9 rennt.", "the translation has '9', unlike the source"),
+        ("The dog runs.", "Der Hundndnd rennt.", "the model repeated itself in 'Hundndnd'"),
+        ("The dog laughs.", "Hahaha, neeeeeein, der Hund.", None),
+        ("The bananana runs.", "Die Bananane rennt.", None),
     ],
 )
 def test_warnings(trained, source, output, warning):

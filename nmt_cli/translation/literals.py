@@ -35,19 +35,21 @@ _CHUNK = regex.compile(
 _IS_CODE = regex.compile(
     r"""
       \p{L}\d | \p{Lu}-\d | \d\p{Lu}     # MP3, COVID-19, 4K
-    | [_\\#@$%=^~|<>{}+*&²³]             # a_b, #tag, $USER$, AT&T, m²
+    | [_\\#@$%=^~|<>{}+*&²³₀-₉]          # a_b, #tag, $USER$, AT&T, m², H₂O
     | ^[.:/] | /.*[/.]\w+\.\w            # :count, /home/dog, src/text/words.py
     | \w\w\.[a-z]{2,4}$                  # photo.jpg
     | ^\[[\[/]                           # [[name]], [/b]
     """,
     regex.VERBOSE,
 )
-# These are words with a number in them, and only the number must stay: US$5, 50%-share, 3RD.
+_IS_POWER_OR_FRACTION = regex.compile(r"\d+⁻?\p{No}+")  # 10², 1½
+# These are words with a number in them, and only the number must stay: US$5, 50%-share, $9/month.
 _IS_WORD_WITH_NUMBER = regex.compile(
-    rf"(?:\p{{Lu}}{{1,2}}(?=\p{{Sc}}))?(?:{_QUANTITY.pattern})(?:\+|-?[\p{{Ll}}.-]*|ST|[NR]D|TH|[AP]M)"
+    rf"(?:\p{{Lu}}{{1,2}}(?=\p{{Sc}}))?(?:{_QUANTITY.pattern})"
+    r"(?:\+|[-/]?[\p{Ll}.-]*|ST|[NR]D|TH|[AP]M)"
 )
 _WORD_OR_SYMBOL = regex.compile(
-    rf"[{UNSPACED}]+|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}])+|[\p{{S}}{{}}\\]+"
+    rf"[{UNSPACED}]+|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}])+|[\p{{S}}\p{{No}}{{}}\\]+"
 )
 _MAY_HAVE_LITERAL = re.compile(rf"""[^A-Za-z ,;!?"'()\-.:{TOKENS}]|[.:]\w""")
 _LEAST_PIECES_OF_A_SCRIPT = 100  # With fewer, a vocabulary has only met stray letters of it.
@@ -192,6 +194,8 @@ def without_literals(text: str, literals: Sequence[Literal]) -> str:
 
 def _codes(text: str) -> Iterator[Literal]:
     for chunk in _CHUNK.finditer(text):
+        if _IS_POWER_OR_FRACTION.fullmatch(chunk[0]):
+            yield Literal(chunk.start(), chunk[0], LiteralKind.CODE)
         if chunk[0].isalpha() or not has_letter(chunk[0]):
             continue
         # A word in brackets is an editor's note, unless it touches another word, as [b] does.

@@ -16,6 +16,8 @@ from nmt_cli.translation.literals import Literals
         ("See [[name]] in [b]bold[/b]", ["[[name]]", "[b]", "[/b]"]),
         ("It says שלום עולם and ★ in 東京.", ["שלום עולם", "★", "東京"]),
         ("The size is < 5 or > 9.", ["<", "5", ">", "9"]),
+        ("Add ½ cup of H₂O to 1½ cups, 10² or 10⁻³.", ["½", "H₂O", "1½", "10²", "10⁻³"]),
+        ("It is $9.99/month, or 5%/year.", ["$9.99", "5%"]),
         ("Wróblewski is naïve.", ["Wróblewski"]),
         ("The U.S. and/or *well-known* _dogs_ [sic] don't, e.g. run: go.", []),
     ],

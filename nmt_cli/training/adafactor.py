@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nmt_cli.vocabulary.special import NEVER_WRITTEN
+
 _DECAY_EXPONENT = 0.8  # The mean of the squared gradients forgets ever more slowly.
 _LEAST_SQUARE = 1e-30
 _LEAST_WEIGHT_SIZE = 1e-3  # lets weights move that start at zero
@@ -31,8 +33,7 @@ class Adafactor(torch.optim.Optimizer):
                 state = self.state[parameter]
                 state["step"] += 1
                 direction = _direction(parameter.grad, state)
-                weight_size = _root_mean_square(parameter).clamp(min=_LEAST_WEIGHT_SIZE)
-                size = group["lr"] * weight_size / _root_mean_square(direction).clamp(min=1)
+                size = group["lr"] * _size_of(parameter) / _root_mean_square(direction).clamp(min=1)
                 if group["weight_decay"]:
                     parameter.mul_(1 - group["lr"] * group["weight_decay"])
                 parameter.addcmul_(direction, -size)
@@ -47,6 +48,13 @@ def _direction(gradient: Tensor, state: dict[str, Tensor]) -> Tensor:
     rows = state["rows"].lerp_(squares.mean(1), news) + _LEAST_SQUARE
     columns = state["columns"].lerp_(squares.mean(0), news) + _LEAST_SQUARE
     return gradient.mul_((rows / rows.mean()).rsqrt()[:, None]).mul_(columns.rsqrt())
+
+
+def _size_of(parameter: Tensor) -> Tensor:
+    """A huge bias that keeps a piece out of the softmax must not enlarge the others' steps."""
+    if parameter.dim() == 1:
+        parameter = torch.where(parameter < NEVER_WRITTEN / 2, 0, parameter)
+    return _root_mean_square(parameter).clamp(min=_LEAST_WEIGHT_SIZE)
 
 
 def _root_mean_square(tensor: Tensor) -> Tensor:

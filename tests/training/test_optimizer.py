@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from nmt_cli.config import TrainConfig
 from nmt_cli.training import optimizer as optimizer_module
 from nmt_cli.training.optimizer import Optimizer
+from nmt_cli.vocabulary.special import NEVER_WRITTEN
 from tests.support import small_model
 
 
@@ -51,6 +52,17 @@ def test_adafactor_equals_torchs_and_keeps_little_state(scale):
     assert_close(model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0)
     numbers = sum(each.numel() for name, each in optimizer.state.items() if "embedding" in name)
     assert numbers == sum(matrix.shape) + 1
+
+
+def test_a_piece_that_is_out_of_the_softmax_does_not_enlarge_adafactors_steps():
+    model = small_model(biases="all")
+    optimizer = Optimizer(model, TrainConfig(optimizer="adafactor"), "fp32")
+    bias = model.embedding.output_bias.detach().fill_(1)
+    bias[0] = NEVER_WRITTEN
+    for parameter in model.parameters():
+        parameter.grad = torch.ones_like(parameter)
+    optimizer.step(0.01)
+    assert bias[1].item() == pytest.approx(0.99, abs=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(32, 96), (96, 32)])

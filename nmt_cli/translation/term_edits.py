@@ -12,6 +12,7 @@ from nmt_cli.text.words import starts_with_word
 from nmt_cli.translation.glossary import Term
 
 _LETTER_OR_DIGIT = regex.compile(r"\w")
+_HYPHENATED_PART = regex.compile("[^-]+")
 _LEAST_WEIGHT = 0.35  # Below it no word stands for the term, so the model left it out.
 _SHARE_OF_THE_BEST = 0.3  # A word with this much of the best word's weight stands for it too.
 
@@ -26,8 +27,11 @@ class Trace(NamedTuple):
 
 def put_in_terms(
     translation: str, words: Sequence[regex.Match[str]], traces: Sequence[Trace]
-) -> str:
-    """Replaces the words that the model wrote for each term, the clearest case first."""
+) -> tuple[str, list[str]]:
+    """Replaces the words that the model wrote for each term, the clearest case first.
+
+    It also returns the targets that no word stood for, whose places are a guess.
+    """
     is_free = _have_letters(words)
     clearest_first = sorted(traces, key=lambda trace: -trace.weights.max(initial=0))
     missing = []
@@ -38,26 +42,37 @@ def put_in_terms(
         else:
             is_free[own] = False
     if not missing:
-        return translation
+        return translation, []
 
     tokens = [token.start() for token in TOKEN.finditer(translation)]
     stretches = np.searchsorted(tokens, [word.start() for word in words])
-    edits = []
+    edits, guessed = [], []
     for term, most_words, weights in missing:
         weights = np.where(is_free, weights, -np.inf)
         if weights.max(initial=0) < _LEAST_WEIGHT:
             place = words[int(weights.argmax())].start() if is_free.any() else len(translation)
             edits.append((place, place, f" {term.target} "))
+            guessed.append(term.target)
             continue
         first, last = _phrase(weights, most_words, stretches)
         is_free[first : last + 1] = False
         target = term.target
-        if first == 0:
+        start, end = _own_part(translation, words[first].start(), words[last].end(), target)
+        if start == words[0].start():
             target = capitalised_like(words[0][0], target)
-        edits.append((words[first].start(), words[last].end(), target))
+        edits.append((start, end, target))
     for start, end, text in sorted(edits, reverse=True):
         translation = translation[:start] + text + translation[end:]
-    return single_spaced(translation)
+    return single_spaced(translation), guessed
+
+
+def _own_part(translation: str, start: int, end: int, target: str) -> tuple[int, int]:
+    """Of "grau-roten", the term "rot" takes only the part that is a form of it."""
+    if " " not in translation[start:end]:
+        for part in _HYPHENATED_PART.finditer(translation, start, end):
+            if part[0].lower().startswith(target.lower()):
+                return part.span()
+    return start, end
 
 
 def capitalised_like(first_word: str, target: str) -> str:

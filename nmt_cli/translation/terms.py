@@ -9,6 +9,7 @@ from nmt_cli.text.words import SPACED_WORD, WORD
 from nmt_cli.translation.attribution import Attribution
 from nmt_cli.translation.glossary import Term
 from nmt_cli.translation.records import Output, Sentence, StandIn
+from nmt_cli.translation.review import listed
 from nmt_cli.translation.term_edits import Trace, capitalised_like, put_in_terms
 
 _NONSENSE = "Zorbax"  # If a term were just left out, the model would guess it from the rest.
@@ -49,7 +50,9 @@ def enforce_terms(sentences: Sequence[Sentence], attribution: Attribution) -> No
             # Attention alone still counts, for a word that the rest of the sentence gives away.
             weights = on_term * (1 + loss)
             traces.append(Trace(term, _most_words(term, sentence), weights))
-        output.text = put_in_terms(output.text, words, traces)
+        output.text, guessed = put_in_terms(output.text, words, traces)
+        if guessed:
+            output.warnings.append(f"the place of {listed(guessed)} is a guess")
 
 
 def _is_one_term(sentence: Sentence) -> bool:

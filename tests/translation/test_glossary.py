@@ -38,7 +38,25 @@ def test_a_term_of_two_words_does_not_swallow_the_tag_between_them():
     text, term = f"Der {opens}Hund{closes} bellt", Term(0, 3, "kleiner Wauwau")
     words, trace = list(re.finditer(r"\w+", text)), Trace(term, 2, np.array([4.0, 5, 0]))
     found = put_in_terms(text, words, [trace])
-    assert found == f"Der {opens}kleiner Wauwau{closes} bellt"
+    assert found == (f"Der {opens}kleiner Wauwau{closes} bellt", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "weights", "expected"),
+    [
+        ("im grau-roten Hut", "rot", [0, 5, 0], ("im grau-rot Hut", [])),
+        ("ein T-Shirt hier", "Hemd", [0, 5, 0], ("ein Hemd hier", [])),
+        (
+            "eine Menschenmenge steht",
+            "Leute",
+            [0, 0.2, 0],
+            ("eine Leute Menschenmenge steht", ["Leute"]),
+        ),
+    ],
+)
+def test_a_term_spares_the_rest_of_a_compound_and_tells_of_a_guess(text, target, weights, expected):
+    words, trace = list(re.finditer(r"\S+", text)), Trace(Term(0, 3, target), 1, np.array(weights))
+    assert put_in_terms(text, words, [trace]) == expected
 
 
 def test_terms_match_whole_words_the_longest_first_and_need_their_capitals():

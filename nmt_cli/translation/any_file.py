@@ -30,6 +30,11 @@ _DOUBTS = {
     ".tsv": "To translate one column, give --columns.",
     ".xml": "Of XML, only Android's strings and XLIFF are parsed.",
 }
+# These hold keys or code, and have no parser here. They are not refused, since they are text.
+_UNPARSED = ".yml .yaml .toml .ini .properties .strings .xcstrings .resx .ts .ass .ssa .tex .rst"
+_DOUBTS |= dict.fromkeys(
+    _UNPARSED.split(), "This format is not parsed, so its keys and markup may be translated too."
+)
 
 
 class FileJob:

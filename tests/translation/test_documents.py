@@ -137,6 +137,14 @@ def test_the_default_format(nmt, name, options, noun):
     assert f"Translated 1 {noun} " in nmt("translate", MODEL, "-i", name, "-o", "out", *options).err
 
 
+@pytest.mark.parametrize("name", ["en.yml", "app.properties", "Localizable.strings", "a.csv"])
+def test_a_format_without_a_parser_is_not_taken_for_lines_in_silence(nmt, name):
+    save(name, DOG)
+    command = ["translate", MODEL, "-i", name, "-o", "out"]
+    assert f"{name} is translated line for line" in nmt(*command).err
+    assert "line for line" not in nmt(*command, "--format", "text").err
+
+
 @pytest.mark.parametrize(
     ("name", "content", "options", "status", "message"),
     [

@@ -53,7 +53,9 @@ class FileRequest:
         warnings += [f"{place}: {warning}" for place, warning in reviews[:_MAX_WARNINGS]]
         if len(reviews) > _MAX_WARNINGS:
             warnings.append(f"{len(reviews) - _MAX_WARNINGS:,} more places have a warning")
-        new_name = f"{name.stem}.{translator.languages.target}{name.suffix}"
+        # A template that is filled in is a catalogue.
+        suffix = ".po" if name.suffix.lower() == ".pot" else name.suffix
+        new_name = f"{name.stem}.{translator.languages.target}{suffix}"
         return TranslatedFile(new_name, content, warnings)
 
     def _detection(self, file: InputFile, format: str) -> Detection:

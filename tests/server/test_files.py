@@ -62,6 +62,12 @@ def test_a_text_file_keeps_its_line_ends_and_is_saved_under_its_own_name(client,
     assert response.headers["content-disposition"] == saved_as
 
 
+def test_a_template_comes_back_as_a_catalogue(client):
+    answer = upload(client, "app.pot", f'msgid "{DOG}"\nmsgstr ""\n'.encode()).json()
+    response = client.get(answer["translatedFileUrl"])
+    assert response.headers["content-disposition"].endswith("app.de.po")
+
+
 @pytest.mark.parametrize(
     ("name", "content", "fields", "status", "message"),
     [

@@ -9,6 +9,10 @@ from nmt_cli.documents.input_file import InputFile
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Segment
 
+# Each string's place repeats the keys above it, so a longer one would cost quadratic memory.
+MAX_GROUP_KEY = 2_000
+GROUP_KEY_TOO_LONG = f"the key of these strings has over {MAX_GROUP_KEY:,} characters. Shorten it."
+
 
 class Entry(NamedTuple):
     """A string of a catalogue, which a memory may hold whole. It gives one unit or several."""

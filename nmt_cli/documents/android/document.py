@@ -5,7 +5,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nmt_cli.documents.android.text import read_string, write_string
-from nmt_cli.documents.document import Document, Entry, Target, Unit
+from nmt_cli.documents.document import (
+    GROUP_KEY_TOO_LONG,
+    MAX_GROUP_KEY,
+    Document,
+    Entry,
+    Target,
+    Unit,
+)
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.messages.message import Message, Syntax
 from nmt_cli.documents.messages.plurals import Form, plural_forms
@@ -17,7 +24,7 @@ from nmt_cli.text.segment import Segment
 
 _TOOLS_LOCALE = "{http://schemas.android.com/tools}locale"
 _REFERENCE = re.compile(r"\s*[@?][\w.:*+/]+\s*")
-_DIRECTIVE = re.compile(r"%(?:\d+\$)?[-#+0,(]*\d*(?:\.\d+)?[sSdf]")
+_DIRECTIVE = re.compile(r"%(?:\d+\$)?[-#+0,(]*+\d*+(?:\.\d+)?[sSdf]")
 
 
 class _String(NamedTuple):
@@ -59,6 +66,8 @@ class AndroidDocument(Document):
         name = element.get("name", "")
         if element.get("product"):
             name += f" ({element.get('product')})"
+        if len(name) > MAX_GROUP_KEY:
+            raise self.file.error(element.sourceline, GROUP_KEY_TOO_LONG)
         if element.tag == "string" or (element.tag == "item" and element.get("type") == "string"):
             self._add(element, name)
         elif element.tag == "string-array":

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nmt_cli.documents.document import Document, Entry, Target, Unit
+from nmt_cli.documents.document import (
+    GROUP_KEY_TOO_LONG,
+    MAX_GROUP_KEY,
+    Document,
+    Entry,
+    Target,
+    Unit,
+)
 from nmt_cli.documents.input_file import MAX_NESTING, InputFile
 from nmt_cli.documents.messages.message import Message, Syntax
 from nmt_cli.documents.messages.plurals import CATEGORIES, Form, plural_forms
@@ -81,6 +88,8 @@ class JsonDocument(Document):
     def _read(self, value: _Value, path: tuple[str, ...]) -> None:
         if value.text:
             self._slots.append(_Slot(value.start, value.end, self._message(value.text, path)))
+        if value.members and sum(map(len, path)) > MAX_GROUP_KEY:
+            raise self.file.error(self._text.count("\n", 0, value.start) + 1, GROUP_KEY_TOO_LONG)
         in_plurals, surplus = set(), set()
         for prefix, forms in _plural_groups(value.members):
             needed = self._read_plural(path, prefix, forms)

@@ -15,7 +15,7 @@ from nmt_cli.text.segment import OBJECT, Kind, Segment, Span
 from nmt_cli.text.spans import find_spans, is_span
 
 _PRINTF = re.compile(
-    r"%%|%(?P<named>\d+\$|\([^()]*\)|<(?!PRI))?[-+#0 ',]*(?:\d+|\*(?:\d+\$)?)?"
+    r"%%|%(?P<named>\d+\$|\([^()]*\)|<(?!PRI))?[-+#0 ',]*+(?:\d++|\*(?:\d+\$)?)?"
     r"(?:\.(?:\d+|\*(?:\d+\$)?))?(?:hh|ll|[hlLqjzt])?(?:[A-Za-z@]|<PRI\w+>)"
 )
 _COUNT = re.compile(r"%[\d$',]*[lz]*[diu]|[{(]\s*(?:count|n|num|number)\s*[,})]")

@@ -13,7 +13,7 @@ _DASH = r"[-‐–—](?![-\d])|>>|&gt;&gt;"
 _NEW_SPEAKER = regex.compile(rf"{_DASH}|[(\[♪♫]|\p{{Lu}}[\p{{Lu}}\d .'-]{{1,30}}:")
 # These lines stand by themselves: a sound in brackets, a sign in quotes, and a speaker's name.
 _WHOLE_LINE = regex.compile(r"""[(\[].*[)\]]|["“].*["”]|\p{Lu}[\p{Lu}\d .'-]{1,30}:""")
-_SENTENCE_END = regex.compile(r"""(?:[\p{STerm}…♪♫)\]–—-]|\A\P{L}*)["'’”»]*\Z""")
+_SENTENCE_END = regex.compile(r"""(?:[\p{STerm}…♪♫)\]–—-]|\A\P{L}*+)["'’”»]*\Z""")
 _TITLE = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St)\.\Z")
 _CAPITALISED = regex.compile(r"\p{Lu}\p{Ll}")
 _STOP = regex.compile(r"\p{Term}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nmt_cli.documents.document import Document, Target, Unit
-from nmt_cli.documents.input_file import InputFile
+from nmt_cli.documents.input_file import MAX_BYTES, InputFile
 from nmt_cli.documents.messages.message import Message, Syntax
 from nmt_cli.documents.splicing import Edit, splice
 from nmt_cli.documents.table.cells import Row, read_table
@@ -59,6 +59,9 @@ class TableDocument(Document):
             self._layout = self._given(rows, columns) if columns else self._implied(rows)
         header, source, target, _ = self._layout
         self._body = [row for row in rows if not header or row.line > header.line]
+        # Short rows are filled up with delimiters as far as the target's column.
+        if sum(max(0, target - len(row.cells)) for row in self._body) > MAX_BYTES:
+            raise NmtError(f"{file.name}: column {target + 1:,} is too far out. Name another.")
         self._messages: dict[int, Message] = {}
         for row in self._body:
             is_free = source == target or is_blank(row.cell(target))

@@ -20,6 +20,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages, standard_code
 from nmt_cli.text.segment import Segment
 
+_LONGEST_SHOWN_ID = 200
 _FINISHED_STATES = ("final", "signed-off", "reviewed")
 
 
@@ -168,7 +169,7 @@ def _source_of(unit: XliffUnit) -> Element:
 def _place(unit: XliffUnit) -> str:
     is_segment = local_name(unit.element) == "segment"
     holder = unit.element.getparent() if is_segment else unit.element
-    return f"unit {holder.get('id', '')} (line {unit.source.sourceline:,})"
+    return f"unit {holder.get('id', '')[:_LONGEST_SHOWN_ID]} (line {unit.source.sourceline:,})"
 
 
 def _name_beside(element: Element, name: str) -> str:

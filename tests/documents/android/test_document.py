@@ -4,6 +4,7 @@ import pytest
 from lxml import etree
 
 from nmt_cli.documents.android.document import AndroidDocument
+from nmt_cli.errors import NmtError
 from tests.documents.support import capitals, hostile, identity, read, translated, writing
 
 STRINGS = r"""<?xml version="1.0" encoding="utf-8"?>
@@ -96,3 +97,8 @@ def test_hostile_text_leaves_the_elements_and_reads_back():
                 read(AndroidDocument, text).units[0].segment.text
                 == hostile(seed)(unit.segment).text
             )
+
+
+def test_a_name_past_the_limit_is_refused():
+    with pytest.raises(NmtError, match=r"line 1: the key .* over 2,000"):
+        read(AndroidDocument, f'<resources><string-array name="{"k" * 2001}"/></resources>')

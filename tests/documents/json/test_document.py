@@ -93,6 +93,7 @@ def test_hostile_text_leaves_the_structure(text):
         ('{\n"a": "b"\n"c": 1}', "line 3: this is not JSON"),
         ("", "line 1: this is not JSON"),
         ('\n["\\ud800"]', "line 2: .* surrogate"),
+        ('\n{"' + "k" * 2001 + '": ["a"]}', "line 2: the key .* over 2,000"),
         ("[" * 100_000, "line 1: this is nested over 256"),
         (b'\n["\xe4"]', "line 2: this is not utf-8"),
     ],

@@ -69,3 +69,9 @@ def test_hostile_text_stays_in_its_cell(delimiter):
 def test_a_table_in_doubt_is_refused(text, columns, message):
     with pytest.raises(NmtError, match=message):
         read(TableDocument, text, columns=columns)
+
+
+def test_padding_past_the_limit_of_size_is_refused(monkeypatch):
+    monkeypatch.setattr("nmt_cli.documents.table.document.MAX_BYTES", 1000)
+    with pytest.raises(NmtError, match="column 52 is too far out"):
+        read(TableDocument, "en" + ",x" * 50 + "\n" + "a dog\n" * 50)

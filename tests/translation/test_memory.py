@@ -57,3 +57,12 @@ def test_a_translation_that_would_lose_or_move_a_files_tags_is_not_used():
 def test_a_lost_placeholder_is_a_warning():
     assert MEMORY.translate(read_plain_text("%d file")).warnings
     assert not MEMORY.translate(read_plain_text("Delete %s")).warnings
+
+
+def test_an_entity_of_an_approved_translation_is_not_escaped_again(translator, tmp_path):
+    source, target = "The <b>dog</b> and the cat", "<b>Hund</b> &amp; Katze"
+    (tmp_path / "a.tsv").write_text(f"{source}\n")
+    translator.translate_file(
+        tmp_path / "a.tsv", tmp_path / "b.tsv", columns="1,2", memory={source: target}
+    )
+    assert (tmp_path / "b.tsv").read_text() == f"{source}\t{target}\n"

@@ -3,6 +3,7 @@
 import re
 
 from nmt_cli.text.segment import Kind, Segment, Span
+from nmt_cli.text.spans import unescaped
 
 _START_OF_TAG = re.compile(r"<(?![\s=]|\d+[^\d/>])")
 
@@ -10,7 +11,9 @@ _START_OF_TAG = re.compile(r"<(?![\s=]|\d+[^\d/>])")
 class MarkupEscaper:
     """Escapes text for one string. A sign that the source leaves bare may stay bare."""
 
-    def __init__(self, source: Segment) -> None:
+    def __init__(self, source: Segment, has_entities: bool = False) -> None:
+        """A translation from the memory `has_entities` where its author wrote them."""
+        self._has_entities = has_entities
         self.bare_signs = {
             sign for part in source.parts() if isinstance(part, str) for sign in part
         }
@@ -19,6 +22,8 @@ class MarkupEscaper:
     def escape(self, text: str) -> str:
         if not self._has_markup:
             return text
+        if self._has_entities:
+            text = unescaped(text)
         if "&" not in self.bare_signs:
             text = text.replace("&", "&amp;")
         if "<" in self.bare_signs:

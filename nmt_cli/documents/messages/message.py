@@ -83,7 +83,7 @@ class Message:
         translation = own[0].segment
         if self._accelerator:
             translation = put_accelerator(translation, self._accelerator)
-        markup = MarkupEscaper(self.units[0].segment)
+        markup = MarkupEscaper(self.units[0].segment, has_entities=own[0].is_approved)
         return list(Segment.of(self._written(part, markup) for part in translation.parts()).parts())
 
     def text(self, targets: Mapping[Unit, Target]) -> str:

@@ -20,6 +20,7 @@ def serve(
     api_key: str | None,
     glossary: Sequence[str] = (),
     memory: Sequence[str] = (),
+    fast: bool = False,
     cors: Sequence[str] = (),
     device: str,
     precision: str,
@@ -45,7 +46,7 @@ def serve(
 
     use_threads(threads)
     with listen(host, port) as socket:
-        router = Router(load_translators(models, device, precision, reporter))
+        router = Router(load_translators(models, device, precision, reporter), fast)
         add_resources(router, glossary, memory, reporter)
         app = make_app(router, api_key, origins)
         serve_on(socket, app, router.describe(), bool(api_key), reporter)

@@ -7,7 +7,7 @@ import click
 from nmt_cli import api
 from nmt_cli.cli import options
 from nmt_cli.cli.console import ConsoleReporter
-from nmt_cli.cli.translation_options import options_by_direction
+from nmt_cli.cli.translation_options import options_by_direction, translation_options
 
 
 @click.command(
@@ -32,6 +32,7 @@ from nmt_cli.cli.translation_options import options_by_direction
     help="Translate only for requests that have it as api_key.",
 )
 @options_by_direction("glossary", "memory")
+@translation_options("fast")
 @click.option(
     "--cors",
     multiple=True,

@@ -31,7 +31,7 @@ def load_translators(
                 f"{path} is a second model for {directions.describe()}. Serve one of them."
             )
         seen.append(pairs)
-        languages = directions.implied() or directions.example()
+        languages = None if directions.implied() else directions.example()
         translators.append(
             Translator.load(
                 folder, languages=languages, device=device, precision=precision, reporter=reporter
@@ -71,7 +71,8 @@ class _ServedModel:
 class Router:
     """Where models share a direction, the one with the fewest directions gets it."""
 
-    def __init__(self, translators: Sequence[Translator]) -> None:
+    def __init__(self, translators: Sequence[Translator], fast: bool = False) -> None:
+        self._fast = fast
         self._models = [_ServedModel(translator) for translator in translators]
         self._translator_of = lru_cache(_DIRECTIONS_KEPT)(_translator_of)
         self.default = translators[0].languages
@@ -105,7 +106,7 @@ class Router:
         return self._translator_of(min(routes, key=lambda route: len(route.model.pairs)))
 
     def options_for(self, languages: Languages) -> Mapping[str, Any]:
-        return self.options.get(languages, {})
+        return {"fast": self._fast, **self.options.get(languages, {})}
 
     def _routes(self, source: str, target: str) -> list[_Route]:
         """Codes that are spelled as the request spells them win over codes of the same meaning."""

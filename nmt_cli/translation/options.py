@@ -30,6 +30,9 @@ class Options(TypedDict, total=False):
     batch_size: Annotated[
         int, About("The most sentences at once.  [default: by a token budget]", "N", (1, None))
     ]
+    fast: Annotated[
+        bool, About("Give up hypotheses that fall behind. Faster, and hardly any worse.")
+    ]
     glossary: Annotated[
         Mapping[str, str],
         About("On each line a source term, a tab, and the term to write for it.", "FILE"),

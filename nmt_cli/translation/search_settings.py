@@ -17,6 +17,8 @@ def search_settings(options: Mapping[str, Any], defaults: DecodeConfig) -> Searc
     if options.get("sample"):
         if options.get("beam_size", 1) > 1:
             raise OptionError("Sampling has no beam. For several samples of a line, give --n-best.")
+        if options.get("fast"):
+            raise OptionError("--fast shortens the search, and --sample has none. Leave one out.")
         return SearchSettings(config, n_best, _overridden(SamplingConfig(), options), batch_size)
     for setting in fields(SamplingConfig):
         if setting.name in options:
@@ -28,7 +30,7 @@ def search_settings(options: Mapping[str, Any], defaults: DecodeConfig) -> Searc
                 f"A beam of {config.beam_size} cannot give the {n_best} best. Widen it."
             )
         config = replace(config, beam_size=n_best)
-    return SearchSettings(config, n_best, None, batch_size)
+    return SearchSettings(config, n_best, None, batch_size, fast=bool(options.get("fast")))
 
 
 def _overridden(table: Table, options: Mapping[str, Any]) -> Table:

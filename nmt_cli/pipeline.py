@@ -13,6 +13,7 @@ from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.config import flatten
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.preparing import DataRequest, prepare
+from nmt_cli.decoding.screening.adding import add_screen
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
@@ -97,6 +98,7 @@ def _hand_over(
     final, start = choose_final_model(run, earlier, dataset, device, precision, reporter)
     with new_folder(folder / "model", replace=True) as draft:
         final.model.save(draft)
+        add_screen(draft, {dataset.languages: dataset.text("valid")[0]}, reporter)
     split = "test" if dataset.summary["test"] else "valid"
     sources, references = dataset.text(split)
     output = _output_file(folder, split, dataset)
@@ -108,7 +110,7 @@ def _hand_over(
         texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
         return score(*texts, dataset.languages.target, reporter=reporter)[0]
 
-    lines = translate(final.model)
+    lines = translate(Model.load(folder / "model"))  # with its screen, as users will run it
     write_lines(output, lines)
     before = None
     if start:

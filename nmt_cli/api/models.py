@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,12 +29,14 @@ def average_checkpoints(
 ) -> list[Path]:
     """Averages a run's last checkpoints, or the given ones. Returns those that it took."""
     from nmt_cli.checkpoint.averaging import average, select_checkpoints
+    from nmt_cli.decoding.screening.adding import add_screen
 
     check_counts(last=last)
     folders = select_checkpoints(list(map(Path, one_or_several(checkpoints))), last, reporter)
     check_replaceable(Path(output), force, folders)
     with new_folder(Path(output), force) as draft:
         average(folders).save(draft)
+        add_screen(draft, reporter=reporter)
     return folders
 
 
@@ -48,9 +51,11 @@ def import_model(
 ) -> None:
     """Does what `nmt import` does. `name` is a folder, or a model on the Hugging Face hub."""
     from nmt_cli.convert import importing
+    from nmt_cli.decoding.screening.adding import add_screen
 
     direction = Languages.parse(languages) if languages else None
-    importing.import_model(os.fspath(name), Path(output), direction, force, reporter)
+    finish = partial(add_screen, reporter=reporter)
+    importing.import_model(os.fspath(name), Path(output), direction, force, reporter, finish)
 
 
 @as_own_errors()

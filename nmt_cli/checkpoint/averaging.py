@@ -64,7 +64,7 @@ def average(folders: Sequence[Path]) -> Model:
         for name, tensor in model.weights.items():
             sums[name] += tensor
     weights = {name: (total / len(folders)).float() for name, total in sums.items()}
-    return replace(first, weights=weights)
+    return replace(first, weights=weights, screen=None)
 
 
 def _each_once(folders: list[Path], reporter: Reporter) -> list[Path]:

@@ -17,6 +17,7 @@ from nmt_cli.checkpoint.record import (
     read_vocabulary,
     write_record,
 )
+from nmt_cli.checkpoint.screen import SCREEN_FILE, StoredScreen
 from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.checkpoint.weights import INT8_FILE, WEIGHTS_FILE, read_weights, write_weights
 from nmt_cli.config import DecodeConfig, ModelConfig
@@ -27,7 +28,7 @@ from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.loader import VOCABULARY_FILES
 from nmt_cli.vocabulary.special import NEVER_WRITTEN
 
-MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, INT8_FILE, *VOCABULARY_FILES)
+MODEL_FILES = (MODEL_FORMAT.header, WEIGHTS_FILE, INT8_FILE, SCREEN_FILE, *VOCABULARY_FILES)
 _OUTPUT_BIAS = "embedding.output_bias"
 
 
@@ -38,6 +39,7 @@ class Model:
     record: ModelRecord
     vocabulary: Vocabulary
     weights: Mapping[str, Tensor]
+    screen: StoredScreen | None = None  # It fits only the weights as loaded, so `save` leaves it.
 
     @staticmethod
     def load(folder: Path) -> "Model":
@@ -48,7 +50,10 @@ class Model:
             pieces = torch.tensor(record.never_written)
             bias = weights[_OUTPUT_BIAS].index_fill(0, pieces, NEVER_WRITTEN)
             weights = {**weights, _OUTPUT_BIAS: bias}
-        return Model(replace(record, never_written=()), vocabulary, weights)
+        screen = None
+        if digests.screen:
+            screen = StoredScreen(folder, digests.screen, len(vocabulary), record.model.d_model)
+        return Model(replace(record, never_written=()), vocabulary, weights, screen)
 
     def save(self, folder: Path) -> None:
         save_in_blocks(folder, self.record, self.vocabulary, self.weights.items())

@@ -41,10 +41,19 @@ class ModelRecord:
 
 
 @dataclass(frozen=True)
+class ScreenRecord:
+    sha256: str
+    directions: tuple[Languages, ...]  # in which the screen passed its check
+
+
+@dataclass(frozen=True)
 class Digests:
+    """What holds for these very files, and so does not pass to a model that is made from them."""
+
     vocabulary_sha256: str
     weights_sha256: str
     int8_sha256: str | None = None  # only a large model has an int8 copy
+    screen: ScreenRecord | None = None
 
 
 def _upgrade(header: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -69,7 +78,7 @@ def read_record(folder: Path) -> tuple[ModelRecord, Digests]:
     header = MODEL_FORMAT.read(folder)
     with reading(folder / MODEL_FORMAT.header, NmtError):
         digests = {key: header.pop(key) for key in ("vocabulary_sha256", "weights_sha256")}
-        digests["int8_sha256"] = header.pop("int8_sha256", None)
+        digests |= {key: header.pop(key, None) for key in ("int8_sha256", "screen")}
         record = from_json(ModelRecord, header, "")
         if record.directions.default:
             record.directions.choose()  # This refuses a default that is none of the directions.

@@ -1,6 +1,6 @@
 """`nmt import`: from a published model to a model folder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -29,8 +29,12 @@ def import_model(
     languages: Languages | None = None,
     force: bool = False,
     reporter: Reporter = SILENT,
+    finish: Callable[[Path], None] = lambda draft: None,
 ) -> ModelRecord:
-    """`name` is a folder or a model on the hub. `languages` becomes the default direction."""
+    """`name` is a folder or a model on the hub. `languages` becomes the default direction.
+
+    `finish` may add to the model before it takes its place.
+    """
     check_replaceable(output, force, [Path(name)])
     is_local = Path(name).is_dir()
     published = PublishedModel(Path(name) if is_local else hub.fetch_config(name), name)
@@ -49,6 +53,7 @@ def import_model(
     with new_folder(output, force) as draft:
         blocks = _checked(conversion.weights, layout, published.tensors.path, reporter)
         save_in_blocks(draft, record, conversion.vocabulary, blocks)
+        finish(draft)
     return record
 
 

@@ -11,6 +11,7 @@
 #include "translation/linear.h"
 #include "translation/quantize.h"
 #include "translation/rows.h"
+#include "translation/screen.h"
 
 extern "C" void set_threads(int count) { omp_set_num_threads(count); }
 
@@ -23,6 +24,9 @@ extern "C" const char* describe_kernels() {
       DESCRIBE(activate_swish) + DESCRIBE(add_norm) + DESCRIBE(add_rows) + DESCRIBE(attend) +
       DESCRIBE(candidates) + DESCRIBE(fill_slots) + DESCRIBE(linear) + DESCRIBE(look_up) +
       DESCRIBE(pack) + DESCRIBE(packed_bytes) + DESCRIBE(quantized_row_bytes) +
+      // The screen
+      DESCRIBE(candidates_among) + DESCRIBE(sample_step) + DESCRIBE(shortlist) +
+      DESCRIBE(shortlist_bytes) + DESCRIBE(unpack) +
       // The search
       DESCRIBE(batch_add) + DESCRIBE(batch_advance) + DESCRIBE(batch_delete) +
       DESCRIBE(batch_new) + DESCRIBE(batch_remove) + DESCRIBE(batch_take) +

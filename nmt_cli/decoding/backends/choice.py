@@ -24,7 +24,7 @@ def make_backend(
         raise NmtError(f"--cuda-graphs needs a CUDA device, not {device}.")
     if precision in ("auto", "int8"):
         if not (obstacle := _obstacle_to_int8(device)):
-            return _int8_backend(model)
+            return int8_backend(model)
         asked, precision = precision, best_float(device, model.config)
         if asked == "int8":
             reporter.warn(f"Translating in {precision}, not int8: {obstacle}.")
@@ -34,13 +34,19 @@ def make_backend(
     return (FixedShapeBackend if cuda_graphs else TorchBackend)(transformer)
 
 
-def _int8_backend(model: Model) -> Int8Backend:
+def int8_backend(model: Model) -> Int8Backend:
     kernels = usable_kernels()[0]
-    if not isinstance(model.weights, LargeWeights):
-        return Int8Backend(model.transformer(), kernels)
-    weights, scales = model.weights.in_int8()
-    transformer = replace(model, weights=weights).transformer()
-    return Int8Backend(transformer, kernels, scales, after_packing=model.weights.int8.release)
+    if isinstance(model.weights, LargeWeights):
+        weights, scales = model.weights.in_int8()
+        transformer = replace(model, weights=weights).transformer()
+        backend = Int8Backend(transformer, kernels, scales, model.weights.int8.release)
+    else:
+        backend = Int8Backend(model.transformer(), kernels)
+    if stored := model.screen:
+        prompts = [model.towards(languages).direction.prompt for languages in stored.directions]
+        backend.use_screen(stored.screen, prompts)
+        stored.file.release()
+    return backend
 
 
 def describe_default() -> str:

@@ -1,7 +1,7 @@
 """Decoding through the compiled kernels, on flat [tokens, d_model] rows with no padding."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple, cast
@@ -17,6 +17,7 @@ from nmt_cli.kernels import Kernels
 from nmt_cli.kernels.recording import Recorder
 from nmt_cli.kernels.translation.leaves import swap_in_int8
 from nmt_cli.kernels.translation.linear import Int8Linear, QuantizedRows
+from nmt_cli.kernels.translation.screen import Screen, ScreenedOutput
 from nmt_cli.kernels.translation.slots import SlotIndex, Slots, slot_bytes
 from nmt_cli.model import Transformer
 from nmt_cli.vocabulary.directions import Prompt
@@ -42,12 +43,17 @@ class Int8Backend:
         self.allowed = cache(lambda banned: self.output.all_but([*banned, model.special.end]))
         bytes_per_token = slot_bytes(model.config) * len(model.decoder)
         self.slots_per_batch = min(_MOST_SLOTS, _CACHE_BYTES // bytes_per_token)
+        self._screened: dict[Prompt, ScreenedOutput] = {}
         self._spare = threading.local()
         self.parallel_batches = _PARALLEL_BATCHES
 
-    def output_layer(self, prompt: Prompt, fast: bool) -> Int8Linear:
+    def use_screen(self, screen: Screen, prompts: Iterable[Prompt]) -> None:
+        """Only native steps use it, so sampling and ensembles stay exact."""
+        self._screened = dict.fromkeys(prompts, ScreenedOutput(self.output, screen))
+
+    def output_layer(self, prompt: Prompt, fast: bool) -> Int8Linear | ScreenedOutput:
         """What finds the candidates of a native step in this direction."""
-        return self.output
+        return self._screened.get(prompt, self.output)
 
     def share_threads(self, count: int) -> None:
         torch.get_num_threads()  # torch sets up a new thread on first use, which would undo this
@@ -63,10 +69,10 @@ class Int8Backend:
         return slots
 
     def start(self, sources: Sources, beam_size: int, steps: int, banned: Banned) -> OpenStepper:
-        return _Int8Stepper(self, sources, beam_size, steps, banned)
+        return Int8Stepper(self, sources, beam_size, steps, banned)
 
 
-class _Int8Stepper:
+class Int8Stepper:
     """`ancestry` lists each hypothesis's slots, so a reorder moves only their numbers."""
 
     def __init__(
@@ -103,17 +109,17 @@ class _Int8Stepper:
         live, shape = pieces != self.special.pad, (*pieces.shape, self.beam_size + 1)
         log_probs, best = np.zeros(shape, np.float32), np.zeros(shape, np.int64)
         log_probs[live], best[live] = self.backend.output.candidates(
-            self._hidden(pieces, live), self.allowed, self.special.end, self.beam_size
+            self.hidden(pieces, live), self.allowed, self.special.end, self.beam_size
         )
         return Candidates(log_probs, best)
 
     def log_probs(self, pieces: np.ndarray) -> Tensor:
         live, output = pieces != self.special.pad, self.backend.output
         log_probs = torch.zeros(*pieces.shape, output.outputs)
-        log_probs[torch.from_numpy(live)] = output(self._hidden(pieces, live)).log_softmax(-1)
+        log_probs[torch.from_numpy(live)] = output(self.hidden(pieces, live)).log_softmax(-1)
         return log_probs
 
-    def _hidden(self, pieces: np.ndarray, live: np.ndarray) -> QuantizedRows:
+    def hidden(self, pieces: np.ndarray, live: np.ndarray) -> QuantizedRows:
         """Runs the decoder on the live hypotheses only, so empty places in a beam cost nothing."""
         places, position = np.flatnonzero(live), self.ancestry.shape[2]
         new_slots = np.zeros((*live.shape, 1), np.int32)

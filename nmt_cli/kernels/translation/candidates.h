@@ -51,6 +51,15 @@ struct Tally {
     for (lanes &= allowed; lanes; lanes &= lanes - 1)
       offer({logits[__builtin_ctzll(lanes)], column + __builtin_ctzll(lanes)}, count);
   }
+
+  void write(int end_piece, int count, float* log_probs, int64_t* pieces) const {
+    float normaliser = largest + std::log(sum_of(sum));
+    for (int i = 0; i <= count; i++) {
+      Candidate candidate = i < count ? best[i] : Candidate{ending, end_piece};
+      log_probs[i] = std::min(candidate.logit - normaliser, 0.f);
+      pieces[i] = candidate.piece;
+    }
+  }
 };
 
 // For each row, the `count` best allowed pieces and then `end_piece`, with their log-probabilities.
@@ -89,11 +98,6 @@ extern "C" void candidates(const int8_t* quantized, int rows, int inputs, const 
       all.ending += other.ending;
       for (int i = 0; i < count; i++) all.offer(other.best[i], count);
     }
-    float normaliser = all.largest + std::log(sum_of(all.sum));
-    for (int i = 0; i <= count; i++) {
-      Candidate candidate = i < count ? all.best[i] : Candidate{all.ending, end_piece};
-      *log_probs++ = std::min(candidate.logit - normaliser, 0.f);
-      *pieces++ = candidate.piece;
-    }
+    all.write(end_piece, count, log_probs + row * (count + 1), pieces + row * (count + 1));
   }
 }

@@ -53,7 +53,7 @@ class Int8Linear(Leaf):
     ) -> None:
         super().__init__()
         assert weight.dtype == (torch.float32 if scales is None else torch.int8)
-        self.kernels = kernels
+        self.kernels, self.column_factors = kernels, column_factors
         self.outputs, self.inputs = weight.shape
         self.row_bytes = kernels.quantized_row_bytes(self.inputs)
         self.floor = -math.inf  # 0 makes it a ReLU too

@@ -74,11 +74,17 @@ BASE := $(BENCH) $(NEWS_TEXT)
 STEP = $(BIN)/python -m benchmarks.training_step --device $(DEVICE) --compile
 TEST_SET = $(CORPUS)/test_2016_flickr
 TRAINED = $(BENCH) --model "$(MODEL)" --source "$(TEST_SET).en.gz" --reference "$(TEST_SET).de.gz" \
-	--peer-batch-sizes 32 64 128 --rounds 5
+	--rounds 5
+T5 = $(BENCH) --published google-t5/t5-small --source "$(NEWS)/newstest2014.en" \
+	--reference "$(NEWS)/newstest2014.de"
 
 bench: bench-translation bench-training bench-data
 
 bench-translation: install
+	$(if $(NEWS),$(T5) --threads 1 --every 6)
+	$(if $(NEWS),$(T5) --threads 2 --every 6)
+	$(if $(NEWS),$(T5) --threads 1 --every 6 --avx2)
+	$(if $(NEWS),$(T5) --threads 1 --every 60 --one-at-a-time)
 	$(BASE) --threads 1 --every 12
 	$(BASE) --threads 2 --every 12
 	$(BASE) --threads 1 --every 100 --one-at-a-time
@@ -88,8 +94,8 @@ bench-translation: install
 	$(BIN)/python -m benchmarks.products
 	$(BIN)/python -m benchmarks.command --model tests/stored/version-1/model --lines $(PIPE_LINES)
 	$(BIN)/python -m benchmarks.large_model
+	$(BENCH) --model runs/bench/large/model --forced-length --every 100
 	$(BIN)/python -m benchmarks.imported $(NEWS_TEXT)
-	$(if $(NEWS),$(BIN)/python -m benchmarks.published "$(NEWS)/newstest2014")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.server "$(MODEL)" "$(TEST_SET).en.gz")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.documents "$(MODEL)" $(DOCUMENTS))
 	$(if $(MODEL),$(BIN)/python -m benchmarks.text "$(MODEL)" "$(CORPUS)/train" "$(TEST_SET)" \

@@ -19,7 +19,7 @@ from nmt_cli.server import description, requests
 from nmt_cli.server.batcher import Batcher, BusyError
 from nmt_cli.server.detection import detect
 from nmt_cli.server.downloads import Downloads
-from nmt_cli.server.files import FileRequest
+from nmt_cli.server.files import FileRequest, unpacked_size
 from nmt_cli.server.grouping import Grouper
 from nmt_cli.server.page import page_routes
 from nmt_cli.server.routing import AUTO, Router
@@ -117,12 +117,14 @@ class _Service:
         return JSONResponse({key: only for key, [only] in lists.items()})
 
     async def translate_file(self, request: Request) -> Response:
-        fields = await requests.read_upload(request)
+        with self._downloads.receiving():
+            fields = await requests.read_upload(request)
         self._check_key(fields)
         upload = requests.required(fields, "file")
         work = FileRequest(self._router, upload, *_direction_in(fields))
+        size = await asyncio.to_thread(unpacked_size, upload)
         # Files have limits of their own, so that they cannot crowd out the texts.
-        with self._downloads.room_for(len(upload.content)), self.batcher.admitting(characters=0):
+        with self._downloads.room_for(size), self.batcher.admitting(characters=0):
             file = await requests.while_connected(request, self.batcher.run(work.answer))
         url = request.url_for("download_file", filename=self._downloads.keep(file))
         answer: dict[str, Any] = {"translatedFileUrl": str(url)}

@@ -14,7 +14,9 @@ from nmt_cli.server.batcher import BusyError
 from nmt_cli.server.files import TranslatedFile
 
 EXPIRY_SECONDS = 30 * 60
-MAX_BYTES_IN_WORK = 30_000_000  # A parsed file takes many times its size in memory.
+MAX_ARRIVING_FILES = 64  # Each takes space before its key can be checked, which is in its form.
+MAX_UNPACKED_BYTES = 30_000_000  # of one file
+MAX_BYTES_IN_WORK = MAX_UNPACKED_BYTES  # A parsed file takes many times its size in memory.
 MAX_KEPT_BYTES, MAX_KEPT_FILES = 200_000_000, 10_000
 
 
@@ -23,11 +25,25 @@ class Downloads:
 
     def __init__(self) -> None:
         self._files: dict[str, TranslatedFile] = {}
-        self._bytes_in_work = self._kept_bytes = 0
+        self._arriving_files = self._bytes_in_work = self._kept_bytes = 0
+
+    @contextmanager
+    def receiving(self) -> Iterator[None]:
+        """Holds a place for an upload until all of it has come."""
+        if self._arriving_files >= MAX_ARRIVING_FILES:
+            raise BusyError
+        self._arriving_files += 1
+        try:
+            yield
+        finally:
+            self._arriving_files -= 1
 
     @contextmanager
     def room_for(self, size: int) -> Iterator[None]:
         """Refuses a file before any work is spent on it, so that no translation is dropped."""
+        if size > MAX_UNPACKED_BYTES:
+            fault = f"The file unpacks to over {MAX_UNPACKED_BYTES:,} bytes"
+            raise HTTPException(413, f"{fault}. Use nmt translate for it")
         is_full = self._kept_bytes >= MAX_KEPT_BYTES or len(self._files) >= MAX_KEPT_FILES
         if is_full or self._bytes_in_work + size > MAX_BYTES_IN_WORK:
             raise BusyError
@@ -40,7 +56,7 @@ class Downloads:
     def keep(self, file: TranslatedFile) -> str:
         """Returns the name to ask for."""
         name = secrets.token_hex(16) + PurePath(file.name).suffix.lower()
-        self._files[name] = file
+        self._files[name] = file._replace(warnings=[])  # They were answered, and are not counted.
         self._kept_bytes += len(file.content)
         asyncio.get_running_loop().call_later(EXPIRY_SECONDS, self._forget, name)
         return name

@@ -1,6 +1,8 @@
 """The work of /translate_file: from an uploaded file to its translation."""
 
+import io
 import re
+import zipfile
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path, PureWindowsPath
@@ -90,6 +92,16 @@ class FileRequest:
                     reviews.append(Review(f"line {len(translations):,}", found.warning))
         ended = (line + end for line, end in zip(translations, line_ends, strict=True))
         return file.encode("".join(ended)), reviews
+
+
+def unpacked_size(upload: Upload) -> int:
+    """A Word file is an archive, and takes memory by the size that it states for its parts."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
+            parts = sum(member.file_size for member in archive.infolist())
+    except (zipfile.BadZipFile, ValueError, RuntimeError):  # It is no archive, or a damaged one.
+        parts = 0
+    return max(parts, len(upload.content))
 
 
 def _format_of(file: InputFile) -> str:

@@ -1,6 +1,8 @@
 """Uploads and downloads."""
 
+import io
 import re
+import zipfile
 
 import httpx2
 import pytest
@@ -91,6 +93,28 @@ def test_a_file_is_refused_with_the_reason(
     response = upload(client, name, content, **fields)
     assert response.status_code == status
     assert message in response.json()["error"]
+
+
+def test_an_archive_counts_with_the_size_that_it_unpacks_to(client, monkeypatch):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", " " * 5000)
+    assert len(packed.getvalue()) < 1000
+    for limit, status in (("MAX_BYTES_IN_WORK", 429), ("MAX_UNPACKED_BYTES", 413)):
+        monkeypatch.setattr(downloads, limit, 1000)
+        assert upload(client, "a.docx", packed.getvalue()).status_code == status
+
+
+def test_uploads_that_are_still_arriving_are_counted(client, monkeypatch):
+    monkeypatch.setattr(downloads, "MAX_ARRIVING_FILES", 1)
+
+    def slow_body():
+        yield b"--edge\r\n"
+        wait_until(lambda: upload(client, "a.txt", b"").status_code == 429)
+        yield b'Content-Disposition: form-data; name="source"\r\n\r\nen\r\n--edge--\r\n'
+
+    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
+    assert client.post("/translate_file", content=slow_body(), headers=headers).status_code == 403
+    assert upload(client, "a.txt", b"").status_code == 200
 
 
 def test_a_field_is_no_file(client):

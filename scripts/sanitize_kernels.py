@@ -32,5 +32,6 @@ if __name__ == "__main__":
             "tests/kernels",
             "tests/training/test_passes.py",
             "tests/decoding/backends/test_steppers.py",
+            "tests/decoding/backends/test_native.py",
         ]
         sys.exit(subprocess.run(tests, cwd=copy, env=os.environ | runtime).returncode)

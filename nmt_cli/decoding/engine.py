@@ -68,7 +68,7 @@ class Engine:
         return self._framing.longest_source
 
     @property
-    def is_native(self) -> bool:
+    def is_continuous(self) -> bool:
         """Whether sentences join and leave a beam search at each step."""
         return isinstance(self.backend, Int8Backend)
 

@@ -25,7 +25,7 @@ _cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", d
 
 
 @contextmanager
-def cancelled_by(event: threading.Event) -> Iterator[None]:
+def cancelled_by(event: threading.Event | None) -> Iterator[None]:
     """Once `event` is set, this thread's searches leave their batches and raise CancelledError."""
     token = _cancellation.set(event)
     try:
@@ -100,12 +100,13 @@ class Scheduler:
                 self._recover(lane, error)
 
     def _fill(self, lane: Lane) -> None:
+        """Drops what is no longer wanted, and takes a sentence from each request in turn."""
         for request in list(self._requests):
             if request.cancellation and request.cancellation.is_set():
                 self._close(request, CancelledError())
         lane.drop_closed()
         if not any(lane in self._lanes[: each.lanes] for each in self._requests):
-            return
+            return  # No request is large enough for so many lanes, so this one runs dry.
         was_empty = not lane.running
         queue = deque(request for request in self._requests if request.waiting)
         while queue:
@@ -125,14 +126,22 @@ class Scheduler:
                 request.is_over.set()
 
     def _hand_over(self, lane: Lane) -> None:
+        """Leaves the lane to the pool, or idle if there is no work."""
         with self._lock:
             lane.driver = self._pool if lane.running or self._requests else None
             if lane.driver is None:
                 return
         try:
-            self._pool.submit(self._drive, lane)
-        except RuntimeError:  # The main thread has ended, and the pool with it.
-            self._drive(lane)
+            self._pool.submit(self._take_over, lane)
+        except RuntimeError:  # No thread can start, as when the main one has ended.
+            self._take_over(lane)
+
+    def _take_over(self, lane: Lane) -> None:
+        with self._lock:
+            if lane.driver is not self._pool:
+                return
+            lane.driver = threading.current_thread()
+        self._drive(lane)
 
     def _recover(self, lane: Lane, error: BaseException) -> None:
         """Only the request that is at fault may fail, so those that shared the batch try alone."""
@@ -143,7 +152,7 @@ class Scheduler:
                     request.is_suspect = True
                     if len(requests) == 1:
                         self._close(request, error)
-            if self._lanes[0].driver is None:
+            if self._lanes[0].driver is None:  # It alone is sure to take the jobs that wait again.
                 self._hand_over(self._lanes[0])
         if not isinstance(error, Exception):
             raise error

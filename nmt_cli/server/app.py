@@ -63,7 +63,7 @@ class _Service:
         self._router, self._api_key = router, api_key
         self._languages = router.languages()
         self._downloads = Downloads()
-        self.batcher = Batcher()
+        self.batcher = Batcher(router.is_continuous)
         self._grouper = Grouper(self.batcher)
 
     @asynccontextmanager

@@ -1,7 +1,8 @@
 """Shares the models among requests, in short turns of sentences.
 
 Each request runs the ordinary translation code on a thread of its own, and hands over its sentences
-once they are split. One thread translates all sentences, since one batch uses all the cores.
+once they are split. One thread takes the turns, since one batch uses all the cores. Where sentences
+can join a search at any step, those of short requests wait for no turn.
 """
 
 import asyncio
@@ -16,8 +17,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from nmt_cli.decoding.scheduler import cancelled_by
 from nmt_cli.translation.records import Sentence
-from nmt_cli.translation.scheduling import Schedule, Work
+from nmt_cli.translation.scheduling import Schedule, Work, all_at_once
 
 Result = TypeVar("Result")
 
@@ -43,7 +45,7 @@ class _SharedTurnError(Exception):
 @dataclass(eq=False)
 class _Request:
     is_short: bool
-    is_cancelled: bool = False
+    cancellation: threading.Event = field(default_factory=threading.Event)
     shares_turns: bool = True
 
 
@@ -61,7 +63,8 @@ class _Job:
 class Batcher:
     """Long jobs go round, and after each of their turns come all the short jobs that wait."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_continuous: bool) -> None:
+        self.is_continuous = is_continuous  # Sentences can join every model's search at any step.
         self._requests = self._characters = self._long_tasks = 0  # The event loop owns these.
         self._request_threads = ThreadPoolExecutor(MAX_REQUESTS)
         self._changed = threading.Condition()  # It guards the queues.
@@ -71,6 +74,10 @@ class Batcher:
         self._is_closed = False
         self._thread = threading.Thread(target=self._take_turns, daemon=True)
         self._thread.start()
+
+    @property
+    def open_requests(self) -> int:
+        return self._requests
 
     @property
     def is_idle(self) -> bool:
@@ -101,7 +108,7 @@ class Batcher:
         try:
             return await asyncio.shield(result)
         except asyncio.CancelledError:
-            request.is_cancelled = True
+            request.cancellation.set()
             # The request holds its memory, and so its place, until its thread has let go.
             await asyncio.gather(result, return_exceptions=True)
             raise
@@ -124,6 +131,8 @@ class Batcher:
         sys.setswitchinterval(seconds)
 
     def _run_task(self, task: Callable[[Schedule], Result], request: _Request) -> Result:
+        if request.is_short and self.is_continuous:
+            return task(all_at_once)
         schedule = partial(self._wait_for_turns, request)
         try:
             return task(schedule)
@@ -178,7 +187,7 @@ class Batcher:
         jobs, sentences = [], []
         with self._changed:
             for job in list(self._long):
-                if job.request.is_cancelled:
+                if job.request.cancellation.is_set():
                     self._long.remove(job)
                     job.done.cancel()
                 elif job.kind == kind and characters > 0:
@@ -194,7 +203,8 @@ class Batcher:
         if not jobs:
             return
         try:
-            jobs[0].work(sentences)
+            with cancelled_by(jobs[0].request.cancellation if len(jobs) == 1 else None):
+                jobs[0].work(sentences)
         except Exception as error:
             for job in jobs:
                 job.done.set_exception(error if len(jobs) == 1 else _SharedTurnError())

@@ -76,6 +76,7 @@ class Router:
         self._models = [_ServedModel(translator) for translator in translators]
         self._translator_of = lru_cache(_DIRECTIONS_KEPT)(_translator_of)
         self.default = translators[0].languages
+        self.is_continuous = all(each._engine.is_continuous for each in translators)
         self.has_one_direction = sum(len(model.pairs) for model in self._models) == 1
         self.options: dict[Languages, dict[str, Any]] = {}  # These hold glossaries and memories.
 

@@ -6,14 +6,19 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import torch
 
 from nmt_cli.data.grammar import generate_pairs
+from nmt_cli.decoding.backends import native
+from nmt_cli.decoding.lanes import Lane
 from nmt_cli.errors import NmtError
+from nmt_cli.kernels import usable_kernels
 from nmt_cli.server import batcher
 from nmt_cli.translation.path import Stages
+from nmt_cli.translation.translator import Translator
 from tests.server.running import serving
 from tests.server.test_server import ASK, DOG, request
-from tests.support import wait_until
+from tests.support import CPU, wait_until
 
 LINES = list(dict.fromkeys(english for english, _ in generate_pairs(150) if english != DOG))
 
@@ -101,7 +106,7 @@ def test_a_client_that_leaves_gets_no_further_turn(translator, turns):
             head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
             connection.sendall(head + body)
             wait_until(lambda: turns.taken)
-        wait_until(lambda: turns.requests[0].is_cancelled)
+        wait_until(lambda: turns.requests[0].cancellation.is_set())
         turns.go.set()
         wait_until(lambda: turns.batcher.is_idle)
         assert request(port, ASK)[0] == 200
@@ -135,3 +140,37 @@ def test_long_requests_share_a_turn_and_only_the_one_at_fault_fails(translator, 
         assert good.result()[1]["translatedText"] == german[LINES[0]] + spaces
         assert bad.result() == (400, {"error": "Poisoned"})
     assert len(turns.taken[1]) == 2
+
+
+@pytest.mark.skipif(not usable_kernels(), reason="needs the kernels")
+def test_in_int8_sentences_join_a_running_search_and_leave_it_with_their_client(
+    trained, monkeypatch
+):
+    torch.set_num_threads(1)
+    translator, steps, go = Translator([trained], CPU, "int8"), [], threading.Event()
+    expected, scheduler = translator.translate(LINES[:2]), translator._engine._scheduler
+    advance = Lane.advance
+
+    def held_up(lane):
+        steps.append(set(lane.running.values()))
+        assert go.wait(60)
+        return advance(lane)
+
+    monkeypatch.setattr(native, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(Lane, "advance", held_up)
+    body = json.dumps(ASK | {"q": LINES}).encode()
+    with serving([translator]) as port, ThreadPoolExecutor(2) as pool:
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
+            connection.sendall(head + body)
+            wait_until(lambda: steps)
+            calls = [pool.submit(request, port, ASK | {"q": LINES[0]})]
+            wait_until(lambda: len(scheduler._requests) == 2)
+            calls.append(pool.submit(request, port, ASK | {"q": LINES[1]}))
+            wait_until(lambda: len(scheduler._requests) == 3)
+        [large] = steps[0]
+        wait_until(large.cancellation.is_set)
+        go.set()
+        assert [call.result()[1]["translatedText"] for call in calls] == expected
+    assert len(steps[1]) == 2
+    assert not any(large in step for step in steps[1:])

@@ -98,6 +98,11 @@ class ModelConfig(_Table):
         for key in ("d_k", "d_v"):
             object.__setattr__(self, key, getattr(self, key) or self.d_model // self.heads)
 
+    @property
+    def outgrows_fp16(self) -> bool:
+        """Published models with RMSNorm were trained in bf16, and their residual stream is huge."""
+        return self.norm_type == "rms"
+
 
 @dataclass(frozen=True)
 class TrainConfig(_Table):

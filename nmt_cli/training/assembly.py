@@ -67,8 +67,8 @@ def _agree_on_precision(asked: str, recipe: Recipe, ranks: Ranks) -> str:
     if asked != "auto":
         return asked
     precision = max(ranks.gather(fastest_float(ranks.device)), key=["bf16", "fp16", "fp32"].index)
-    if precision == "fp16" and recipe.model.norm_type == "rms":
-        return "fp32"  # The residual stream of such published models outgrows fp16.
+    if precision == "fp16" and recipe.model.outgrows_fp16:
+        return "fp32"
     return precision
 
 

@@ -70,7 +70,6 @@ def best_float(device: torch.device, config: ModelConfig | None = None) -> str:
     if device.type != "cuda":
         return "fp32"
     fastest = fastest_float(device)
-    # T5 was trained in bf16, and its residual stream outgrows fp16.
-    if fastest == "fp16" and config is not None and config.norm_type == "rms":
+    if fastest == "fp16" and config is not None and config.outgrows_fp16:
         return "fp32"
     return fastest

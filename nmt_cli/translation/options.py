@@ -20,15 +20,17 @@ class About(NamedTuple):
 class Options(TypedDict, total=False):
     """The settings of the search and of sampling have their ranges and defaults in `config`."""
 
-    beam_size: Annotated[int, About("1 is greedy.", "N")]
+    beam_size: Annotated[int, About("Hypotheses that the search keeps; 1 is greedy.", "N")]
     alpha: Annotated[float, About("Higher favours longer output.", "A")]
     length_penalty: Annotated[
         Literal["gnmt", "power"], About("((5 + length) / 6)^alpha, or length^alpha.")
     ]
-    min_length: Annotated[int, About("In pieces.", "N")]
-    max_length: Annotated[int, About("In pieces.  [default: the source's + 50]", "N")]
+    min_length: Annotated[int, About("The fewest pieces in a translation.", "N")]
+    max_length: Annotated[
+        int, About("The most pieces in a translation.  [default: the source's + 50]", "N")
+    ]
     batch_size: Annotated[
-        int, About("The most sentences at once.  [default: by a token budget]", "N", (1, None))
+        int, About("The most sentences at once.  [default: by their length]", "N", (1, None))
     ]
     fast: Annotated[
         bool, About("Give up hypotheses that fall behind. Faster, and hardly any worse.")
@@ -40,7 +42,7 @@ class Options(TypedDict, total=False):
     memory: Annotated[
         Sequence[str],
         About(
-            "Approved translations, which the model is not asked for: a corpus, or "
+            "Approved translations, used in place of the model's: a corpus, or "
             "OLD_SOURCE,OLD_TRANSLATION. May be repeated.",
             "CORPUS",
         ),
@@ -48,7 +50,7 @@ class Options(TypedDict, total=False):
     protect: Annotated[
         Sequence[str], About("Keep whatever matches as it is. May be repeated.", "REGEX")
     ]
-    raw: Annotated[bool, About("The model alone, with no handling of the text around it.")]
+    raw: Annotated[bool, About("Give each line to the model whole, with no checks or repairs.")]
     n_best: Annotated[
         int,
         About(
@@ -62,7 +64,7 @@ class Options(TypedDict, total=False):
     temperature: Annotated[float, About("Lower keeps samples nearer the best.", "T")]
     top_k: Annotated[int, About("Sample among the K best pieces.", "K")]
     top_p: Annotated[float, About("Sample among the best pieces that add up to P.", "P")]
-    seed: Annotated[int, About("Of samples.", "N")]
+    seed: Annotated[int, About("The seed of --sample.", "N")]
     # A sample depends on its line's number, which a text that comes in parts must give.
     lines_before: Annotated[int, About(None, range=(0, None))]
 

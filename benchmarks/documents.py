@@ -22,7 +22,7 @@ from nmt_cli.documents.input_file import InputFile
 from nmt_cli.scoring.metrics import bleu_metric
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Kind, Segment
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, towards
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 CONTENT_TYPES = (
@@ -99,7 +99,7 @@ def measure_file(translator: Translator, name: str, folder: Path, rounds: int) -
     source, *references = map(Path, name.split(","))
     output = folder / source.name
     languages = translator.translate_file(source, output).languages
-    plain = translator._towards(languages)
+    plain = towards(translator, languages)
     # The document translates a repeated segment once, so the bare sentences do that too.
     lines = list(dict.fromkeys(bare(unit.segment) for unit in units_of(source, languages)))
     whole, sentences = cpu_seconds(

@@ -75,14 +75,14 @@ def rescore(
 ) -> None:
     """Writes a row for each pair of the corpus."""
     from nmt_cli.translation.rendering import likelihood_as_json, likelihood_as_text
-    from nmt_cli.translation.translator import Translator
+    from nmt_cli.translation.translator import Translator, core_of
 
     use_threads(threads)
     translator = Translator.load(
         models, languages=languages, device=device, precision=precision, reporter=reporter
     )
     [found] = with_columns([Corpus.find(corpus, translator.languages, encoding)], columns)
-    check_not_among(output, [*found.files, *translator._setup.files()])
+    check_not_among(output, [*found.files, *core_of(translator).setup.files()])
     render = likelihood_as_json if as_json else likelihood_as_text
     pairs, done = found.pairs(reporter), 0
     with new_text_file(output) as file:

@@ -14,7 +14,7 @@ from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages, standard_code
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, towards
 from nmt_cli.vocabulary.interface import WORD_START
 
 _MAX_PIECES = 64  # on each side of an attention map
@@ -54,7 +54,7 @@ def make_samples(
     [source] = model.vocabulary.encode([text])
     if sentence and len(source) > _MAX_PIECES:
         raise NmtError(f"--sentence has {len(source):,} pieces, and the maps show {_MAX_PIECES}.")
-    translation = translator._towards(directed.languages).translate(
+    translation = towards(translator, directed.languages).translate(
         [text], raw=True, min_length=1, max_length=_MAX_PIECES
     )
     [target] = model.vocabulary.encode(translation, as_target=True)

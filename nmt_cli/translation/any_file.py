@@ -21,7 +21,7 @@ from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.memory_files import memory_files, read_memory
 from nmt_cli.translation.options import Options
 from nmt_cli.translation.summary import Summary
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of
 from nmt_cli.vocabulary.directions import Directions
 
 _ONLY_FOR_LINES = {"raw": "--raw", "n_best": "--n-best", "align": "--align", "json": "--json"}
@@ -106,14 +106,14 @@ class FileJob:
         """Reads the files that options name. None of them may be the output."""
         options, languages = dict(self._lines.options), translator.languages
         output, encoding = self._lines.output, self._lines.encoding
-        check_not_among(output, translator._setup.files())
+        check_not_among(output, core_of(translator).setup.files())
         if isinstance(glossary := options.get("glossary"), str | os.PathLike):
             check_not_among(output, [Path(glossary)])
             options["glossary"] = Glossary.read(Path(glossary), languages, encoding, reporter)
         if memory := options.get("memory"):
             check_not_among(output, memory_files(memory, languages))
             options["memory"] = read_memory(memory, languages, encoding, reporter)
-        return translator._checked(options)
+        return core_of(translator).checked(options)
 
 
 def direction_for(

@@ -9,10 +9,12 @@ from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.segment import Segment, Span
 from nmt_cli.text.spans import with_guessed_placeholders, without_guesses
 from nmt_cli.text.windows import parts_of
+from nmt_cli.translation.core import TranslatorCore, memory_in
 from nmt_cli.translation.memory import Memory
+from nmt_cli.translation.options import Options
 from nmt_cli.translation.records import TranslatedSegment
 from nmt_cli.translation.summary import Review, Summary
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of
 
 
 def translate_document(
@@ -23,8 +25,9 @@ def translate_document(
     reporter: Reporter = SILENT,
 ) -> tuple[bytes, Summary]:
     """Returns the translated file. `options` are those of `Translator.translate`."""
-    options = dict(translator._checked(options))
-    targets = dict(_whole_entries(document, options.get("memory")))
+    core = core_of(translator)
+    checked = core.checked(options)
+    targets = dict(_whole_entries(document, memory_in(checked)))
     segments = {
         unit: with_guessed_placeholders(unit.segment) if unit.guess_placeholders else unit.segment
         for unit in document.units
@@ -33,7 +36,7 @@ def translate_document(
     firsts: dict[Hashable, Unit] = {}
     first_of = {unit: firsts.setdefault(_identity(each), unit) for unit, each in segments.items()}
     distinct = {unit: segments[unit] for unit in firsts.values()}
-    results = dict(_translate_in_parts(translator, distinct, options, reporter))
+    results = dict(_translate_in_parts(core, distinct, checked, reporter))
     for unit, first in first_of.items():
         result = results[first]
         translation = _with_spans_of(segments[unit], result.target, segments[first])
@@ -71,22 +74,20 @@ def _whole_entries(document: Document, memory: Memory | None) -> Iterator[tuple[
 
 
 def _translate_in_parts(
-    translator: Translator,
+    core: TranslatorCore,
     segments: Mapping[Unit, Segment],
-    options: Mapping[str, Any],
+    options: Options,
     reporter: Reporter,
 ) -> Iterator[tuple[Unit, TranslatedSegment]]:
     """Parts keep a long document's progress in view. It is counted in characters."""
     units, texts = list(segments), [segment.text for segment in segments.values()]
-    size = translator._setup.characters_per_part(options.get("beam_size", DecodeConfig.beam_size))
+    size = core.setup.characters_per_part(options.get("beam_size", DecodeConfig.beam_size))
     done, total = 0, sum(map(len, texts))
     for part in parts_of(texts, size, by_length=True):
         reporter.progress("Translating", done, total)
         own = [units[index] for index in part]
-        results = translator._translate_segments(
-            [segments[unit] for unit in own], guess_placeholders=False, **options
-        )
-        yield from zip(own, results, strict=True)
+        found = core.translate([segments[unit] for unit in own], options)
+        yield from ((unit, best[0]) for unit, best in zip(own, found, strict=True))
         done += sum(len(texts[index]) for index in part)
     reporter.progress("Translating", total, total)
 

@@ -17,7 +17,7 @@ from nmt_cli.text.windows import file_windows, parts_of, pipe_windows, smaller_w
 from nmt_cli.translation import rendering
 from nmt_cli.translation.progress import SavedProgress
 from nmt_cli.translation.summary import Review, Summary
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of
 
 _MAX_WARNINGS = 20
 
@@ -52,7 +52,7 @@ def translate_lines(translator: Translator, job: LineJob, reporter: Reporter = S
             identity = {"text": text_digest, "options": options, "json": job.as_json}
             identity |= {
                 "languages": str(translator.languages),
-                "setup": translator._setup.identity(),
+                "setup": core_of(translator).setup.identity(),
             }
             progress = SavedProgress(job.output, identity)
     try:
@@ -129,7 +129,7 @@ def _from_file(
         )
     part_size = saved_size = next(saved, None)
     if part_size is None:
-        part_size = translator._setup.characters_per_part(max(beam_size, n_best))
+        part_size = core_of(translator).setup.characters_per_part(max(beam_size, n_best))
     windows = smaller_windows(file_windows(read_lines(job.source, job.encoding)), n_best)
     done, is_catching_up = 0, saved_size is not None
     for window in windows:

@@ -1,44 +1,37 @@
 """From lines of text to their translations, in order."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, repeat
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Unpack
 
 import numpy as np
 import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
-from nmt_cli.decoding.backends.choice import best_float, make_backend
-from nmt_cli.decoding.backends.ensemble import Ensemble
 from nmt_cli.decoding.engine import Engine
-from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.decoding.search import length_penalty
-from nmt_cli.devices import DTYPES, check_precision, choose_device
+from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.text.lines import check_encoding, checked_lines
 from nmt_cli.text.segment import Segment
-from nmt_cli.text.spans import read_plain_text, with_guessed_placeholders, without_guesses
+from nmt_cli.text.spans import read_plain_text
 from nmt_cli.translation.alignment import Links, align
-from nmt_cli.translation.glossary import Glossary
+from nmt_cli.translation.core import TranslatorCore, memory_in
 from nmt_cli.translation.icu_lines import translate_with_choices
 from nmt_cli.translation.memory import Memory
-from nmt_cli.translation.memory_files import read_memory
-from nmt_cli.translation.options import Options, check_options
-from nmt_cli.translation.path import Stages
+from nmt_cli.translation.options import Options
 from nmt_cli.translation.records import TranslatedSegment
 from nmt_cli.translation.scheduling import Schedule
-from nmt_cli.translation.search_settings import search_settings
 from nmt_cli.translation.setup import Setup
 from nmt_cli.translation.summary import Summary
-from nmt_cli.translation.user_patterns import compile_patterns
 
 
 @dataclass(frozen=True)
@@ -71,17 +64,9 @@ class Translator:
         reporter: Reporter = SILENT,
         folders: Sequence[Path] = (),
     ) -> None:
-        check_precision(precision, "int8")
-        self._setup = Setup(folders, device, precision)
-        model, self._vocabulary = models[0], models[0].vocabulary
-        self._models, self._defaults = models, model.decode
-        self.languages, prompt = model.languages, model.direction.prompt
-        backends = [make_backend(m, device, precision, cuda_graphs, reporter) for m in models]
-        backend = backends[0] if len(models) == 1 else Ensemble(backends)
-        self._engine = Engine(backend, self._vocabulary, device, prompt)
-        dtype = DTYPES[precision if precision in DTYPES else best_float(device, model.config)]
-        self._forced = ForcedPass(models, device, dtype)
-        self._stages = Stages(models, self._engine, self._forced)
+        setup = Setup(folders, device, precision)
+        self._core = TranslatorCore(models, setup, cuda_graphs, reporter)
+        self.languages = self._core.languages
 
     @staticmethod
     @as_own_errors()
@@ -107,24 +92,22 @@ class Translator:
     @property
     def directions(self) -> list[Languages]:
         """Every (source, target) pair that the model translates."""
-        return list(self._models[0].record.directions)
+        return list(self._core.directions)
+
+    # The server still reaches for these four.
+    @property
+    def _models(self) -> Sequence[Model]:
+        return self._core._models
+
+    @property
+    def _engine(self) -> Engine:
+        return self._core.engine
 
     def _towards(self, languages: Languages) -> "Translator":
-        """A translator for another direction, which shares this one's weights and threads."""
-        other = copy.copy(self)
-        other._models = [model.towards(languages) for model in self._models]
-        direction = other._models[0].direction
-        other.languages = direction.languages
-        other._engine = self._engine.with_prompt(direction.prompt)
-        other._forced = self._forced.with_prompt(direction.prompt)
-        other._stages = Stages(other._models, other._engine, other._forced)
-        return other
+        return towards(self, languages)
 
     def _scheduled_by(self, schedule: Schedule) -> "Translator":
-        """The same translator, whose sentences wait for their turn."""
-        other = copy.copy(self)
-        other._stages = self._stages.scheduled_by(schedule)
-        return other
+        return scheduled_by(self, schedule)
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """One translation for each line."""
@@ -134,9 +117,9 @@ class Translator:
         self, lines: Iterable[str], **options: Unpack[Options]
     ) -> list[Translation]:
         """As `translate`, with scores and warnings, and n-best lists and alignments if asked."""
-        options = self._checked(options)
+        options = self._core.checked(options)
         lines = checked_lines(lines, options.get("lines_before", 0))
-        run_stages, memory = partial(self._run_stages, options=options), _memory_in(options)
+        run_stages, memory = partial(self._core.translate, options=options), memory_in(options)
         if options.get("raw"):
             found = run_stages([Segment(line) for line in lines])
         else:
@@ -145,7 +128,7 @@ class Translator:
         links: Iterator[Links | None] = repeat(None)
         if options.get("align"):
             pairs = [(line, each) for line, best in zip(lines, found, strict=True) for each in best]
-            links = iter(align(pairs, self._forced, self._vocabulary))
+            links = iter(align(pairs, self._core.forced, self._core.vocabulary))
         results = []
         for translated in found:
             best = tuple(_as_translation(each, next(links), memory) for each in translated)
@@ -175,10 +158,10 @@ class Translator:
             Path(source), Path(target), options, format, columns, check_encoding(encoding)
         )
         given = None if languages is None else Languages.parse(languages)
-        direction = job.direction(self._models[0].record.directions, given, self.languages)
+        direction = job.direction(self._core.directions, given, self.languages)
         if direction is None or direction == self.languages:
             return job.run(self, reporter)
-        return job.run(self._towards(direction), reporter)
+        return job.run(towards(self, direction), reporter)
 
     def rescore(
         self, sources: Iterable[str], translations: Iterable[str]
@@ -189,62 +172,34 @@ class Translator:
             raise NmtError(
                 f"There are {len(texts[0]):,} sources for {len(texts[1]):,} translations."
             )
-        encode = self._vocabulary.encode
+        encode = self._core.vocabulary.encode
         pairs = list(zip(encode(texts[0]), encode(texts[1], as_target=True), strict=True))
-        fits = [self._forced.framing.fits(*pair) for pair in pairs]
-        found = map(self._likelihood, self._forced.log_probs(list(compress(pairs, fits))))
+        fits = [self._core.forced.framing.fits(*pair) for pair in pairs]
+        found = map(self._likelihood, self._core.forced.log_probs(list(compress(pairs, fits))))
         return [next(found) if each else None for each in fits]
 
     def _likelihood(self, log_probs: np.ndarray) -> Likelihood:
         total, count = float(log_probs.sum()), len(log_probs)
-        return Likelihood(total, count, float(total / length_penalty(count, self._defaults)))
-
-    def _translate_segments(
-        self,
-        segments: Sequence[Segment],
-        *,
-        guess_placeholders: bool = True,
-        **options: Unpack[Options],
-    ) -> list[TranslatedSegment]:
-        """Translates what a parser made. Each span of a result points to its `source` span.
-
-        Guessed placeholders, addresses and emoji are kept unchanged, and come back as text.
-        """
-        options = self._checked(options)
-        if options.get("raw"):
-            raise NmtError("--raw is the model alone, so it takes only --format text.")
-        if not guess_placeholders:
-            return [best[0] for best in self._run_stages(segments, options)]
-        found = self._run_stages([with_guessed_placeholders(each) for each in segments], options)
-        return [replace(best[0], target=without_guesses(best[0].target)) for best in found]
-
-    def _checked(self, options: Mapping[str, Any]) -> Options:
-        """Refuses wrong options before any text is read, and leaves out those that are None."""
-        chosen = {name: value for name, value in options.items() if value is not None}
-        check_options(chosen)
-        search_settings(chosen, self._defaults)
-        if memory := chosen.pop("memory", None):
-            chosen["memory"] = read_memory(memory, self.languages)
-        return cast(Options, chosen)
-
-    def _run_stages(
-        self, segments: Sequence[Segment], options: Options
-    ) -> list[list[TranslatedSegment]]:
-        search, terms = search_settings(options, self._defaults), options.get("glossary")
-        return self._stages.translate(
-            segments,
-            search,
-            memory=_memory_in(options),
-            glossary=terms if isinstance(terms, Glossary | None) else Glossary(terms),
-            patterns=compile_patterns(options.get("protect", ())),
-            raw=bool(options.get("raw")),
-            first_number=options.get("lines_before", 0),
-        )
+        return Likelihood(total, count, float(total / length_penalty(count, self._core.defaults)))
 
 
-def _memory_in(options: Mapping[str, Any]) -> Memory | None:
-    """Once options are checked, the corpora that they named have been read."""
-    return options.get("memory")
+def core_of(translator: Translator) -> TranslatorCore:
+    """This and the next two are functions, since a method would be a part of the public API."""
+    return translator._core
+
+
+def towards(translator: Translator, languages: Languages) -> Translator:
+    return _with_core(translator, translator._core.towards(languages))
+
+
+def scheduled_by(translator: Translator, schedule: Schedule) -> Translator:
+    return _with_core(translator, translator._core.scheduled_by(schedule))
+
+
+def _with_core(translator: Translator, core: TranslatorCore) -> Translator:
+    other = copy.copy(translator)
+    other._core, other.languages = core, core.languages
+    return other
 
 
 def _as_translation(

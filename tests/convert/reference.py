@@ -8,7 +8,7 @@ from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.backends.choice import make_backend
 from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.reporter import SILENT
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of
 from tests.support import CPU
 
 
@@ -31,7 +31,7 @@ def assert_same_model(ours, theirs, lines, their_sources, their_forced, length):
     translator = Translator([ours], CPU, "fp32")
     for line, source, output in zip(lines, their_sources, outputs, strict=True):
         [pieces] = ours.vocabulary.encode([line])
-        assert translator._forced.framing.source(pieces) == source
+        assert core_of(translator).forced.framing.source(pieces) == source
 
         read, fed = torch.tensor([source]), torch.tensor([[*before, *output.pieces]])
         expected = theirs(input_ids=read, decoder_input_ids=fed).logits[0]
@@ -45,5 +45,5 @@ def assert_same_model(ours, theirs, lines, their_sources, their_forced, length):
         log_probs[:, ours.vocabulary.banned] = -torch.inf
         assert log_probs.argmax(-1).tolist()[:length] == written[:length]
         assert output.score == pytest.approx(total, abs=2e-3)
-        [forced] = translator._forced.log_probs([(pieces, output.pieces)])
+        [forced] = core_of(translator).forced.log_probs([(pieces, output.pieces)])
         assert forced.sum() == pytest.approx(total, abs=2e-3)

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from hypothesis import strategies as st
 
 from nmt_cli.decoding.search import Hypothesis
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of
 from tests.support import CPU
 
 DOG, CAT = "The dog sees a ball.", "A cat finds the book."
@@ -56,11 +56,11 @@ def assert_has_just_these_spans(text, spans):
 
 def model_inputs(translator, line, **options):
     """Returns the texts that the search is given for a line."""
-    engine = translator._engine
+    engine = core_of(translator).engine
     with patch.object(engine, "search", wraps=engine.search) as search:
         translator.translate([line], **options)
     sources = [source for call in search.call_args_list for source in call.args[0]]
-    return [translator._vocabulary.decode_as_is(source) for source in sources]
+    return [core_of(translator).vocabulary.decode_as_is(source) for source in sources]
 
 
 def scripted(trained, line, beams, taught=False):
@@ -77,6 +77,11 @@ def scripted(trained, line, beams, taught=False):
         beam = vocabulary.encode_as_is(beams[inputs[-1]])[: settings.n_best]
         return [[Hypothesis(pieces, -1.0 - rank) for rank, pieces in enumerate(beam)]]
 
-    with patch.object(translator._engine, "search", search):
+    with patch.object(core_of(translator).engine, "search", search):
         [found] = translator.translate_in_detail([line])
     return found, inputs
+
+
+def translate_segments(translator, segments, **options):
+    core = core_of(translator)
+    return [best[0] for best in core.translate(segments, core.checked(options))]

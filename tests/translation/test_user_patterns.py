@@ -7,7 +7,7 @@ from nmt_cli.text.segment import Segment
 from nmt_cli.text.spans import read_plain_text
 from nmt_cli.translation.user_patterns import compile_patterns, with_protected
 from tests.support import STORED
-from tests.translation.samples import DOG
+from tests.translation.samples import DOG, translate_segments
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_matches_become_spans_that_do_not_overlap(text, patterns, expected):
 
 
 def test_a_match_is_not_translated_and_is_text_to_a_parser(any_model):
-    [found] = any_model._translate_segments([Segment(DOG)], protect=["d.g"])
+    [found] = translate_segments(any_model, [Segment(DOG)], protect=["d.g"])
     assert "dog" in found.target.text.split()
     assert found.target.spans == ()
 

@@ -20,7 +20,7 @@ from nmt_cli.text.languages import Languages
 from nmt_cli.translation.documents import translate_document
 from nmt_cli.translation.scheduling import Schedule
 from nmt_cli.translation.summary import Review
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, scheduled_by
 
 EXTENSIONS = sorted([".xml", *chain.from_iterable(FORMATS.values())])
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -49,7 +49,7 @@ class FileRequest:
         detection = self._detection(file, format)
         translator = self.router.translator_for(detection.language, self.target)
         _check_named_languages(file, format, translator.languages)
-        content, reviews = self._translate(translator._scheduled_by(schedule), file, format)
+        content, reviews = self._translate(scheduled_by(translator, schedule), file, format)
 
         warnings = list(detection.warnings)
         warnings += [f"{place}: {warning}" for place, warning in reviews[:_MAX_WARNINGS]]

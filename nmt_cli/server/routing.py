@@ -11,7 +11,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.reporter import Reporter
 from nmt_cli.text.language_codes import closest_code
 from nmt_cli.text.languages import Languages, english_name, standard_code
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of, towards
 
 AUTO = "auto"  # As a source, it asks the server to choose.
 _LONGEST_CODE = 35  # BCP 47 advises room for so many characters.
@@ -47,7 +47,7 @@ class _Route(NamedTuple):
 
 class _ServedModel:
     def __init__(self, translator: Translator) -> None:
-        self.translator, self.directions = translator, translator._models[0].record.directions
+        self.translator, self.directions = translator, core_of(translator).directions
         self.pairs = translator.directions
         self._sources_of: dict[str, list[str]] = {}
         for source, target in self.pairs:
@@ -76,7 +76,7 @@ class Router:
         self._models = [_ServedModel(translator) for translator in translators]
         self._translator_of = lru_cache(_DIRECTIONS_KEPT)(_translator_of)
         self.default = translators[0].languages
-        self.is_continuous = all(each._engine.is_continuous for each in translators)
+        self.is_continuous = all(core_of(each).engine.is_continuous for each in translators)
         self.has_one_direction = sum(len(model.pairs) for model in self._models) == 1
         self.options: dict[Languages, dict[str, Any]] = {}  # These hold glossaries and memories.
 
@@ -137,4 +137,4 @@ def _translator_of(route: _Route) -> Translator:
     translator = route.model.translator
     if translator.languages == route.languages:
         return translator
-    return translator._towards(route.languages)
+    return towards(translator, route.languages)

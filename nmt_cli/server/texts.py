@@ -14,7 +14,7 @@ from nmt_cli.server.routing import AUTO, Router
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.documents import translate_document
 from nmt_cli.translation.scheduling import Schedule
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, scheduled_by
 
 _NOT_YET_DETECTED = Detection(AUTO, 0)
 
@@ -49,7 +49,7 @@ class TextRequest:
             numbers_by_source[detection.language].append(number)
         answers = {}
         for source, numbers in numbers_by_source.items():
-            translator = self.router.translator_for(source, self.target)._scheduled_by(schedule)
+            translator = scheduled_by(self.router.translator_for(source, self.target), schedule)
             found = self._translate(translator, [self.texts[number] for number in numbers])
             for number, answer in zip(numbers, found, strict=True):
                 answer.detection = detections[number]

@@ -13,7 +13,6 @@ import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
-from nmt_cli.decoding.engine import Engine
 from nmt_cli.decoding.search import length_penalty
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError, as_own_errors
@@ -93,21 +92,6 @@ class Translator:
     def directions(self) -> list[Languages]:
         """Every (source, target) pair that the model translates."""
         return list(self._core.directions)
-
-    # The server still reaches for these four.
-    @property
-    def _models(self) -> Sequence[Model]:
-        return self._core._models
-
-    @property
-    def _engine(self) -> Engine:
-        return self._core.engine
-
-    def _towards(self, languages: Languages) -> "Translator":
-        return towards(self, languages)
-
-    def _scheduled_by(self, schedule: Schedule) -> "Translator":
-        return scheduled_by(self, schedule)
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """One translation for each line."""

@@ -15,7 +15,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.server import batcher
 from nmt_cli.translation.path import Stages
-from nmt_cli.translation.translator import Translator
+from nmt_cli.translation.translator import Translator, core_of
 from tests.server.running import serving
 from tests.server.test_server import ASK, DOG, request
 from tests.support import CPU, wait_until
@@ -148,7 +148,7 @@ def test_in_int8_sentences_join_a_running_search_and_leave_it_with_their_client(
 ):
     torch.set_num_threads(1)
     translator, steps, go = Translator([trained], CPU, "int8"), [], threading.Event()
-    expected, scheduler = translator.translate(LINES[:2]), translator._engine._scheduler
+    expected, scheduler = translator.translate(LINES[:2]), core_of(translator).engine._scheduler
     advance = Lane.advance
 
     def held_up(lane):

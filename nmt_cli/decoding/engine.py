@@ -98,7 +98,6 @@ class Engine:
             tuple(framing.before_target),
             settings.pruning,
             self._prompt,
-            settings.fast,
         )
 
     def _banned(self, settings: SearchSettings) -> Banned:

@@ -21,8 +21,7 @@ class Rules:
     banned: Banned
     prefix: tuple[int, ...]  # the start, and the pieces that are forced after it
     pruning: Pruning = EXACT
-    prompt: Prompt = NO_PROMPT  # This and `fast` choose the int8 model's output layer.
-    fast: bool = False
+    prompt: Prompt = NO_PROMPT  # It chooses the int8 model's output layer.
 
 
 @dataclass(eq=False, slots=True)

@@ -51,7 +51,7 @@ class Int8Backend:
         """Only native steps use it, so sampling and ensembles stay exact."""
         self._screened = dict.fromkeys(prompts, ScreenedOutput(self.output, screen))
 
-    def output_layer(self, prompt: Prompt, fast: bool) -> Int8Linear | ScreenedOutput:
+    def output_layer(self, prompt: Prompt) -> Int8Linear | ScreenedOutput:
         """What finds the candidates of a native step in this direction."""
         return self._screened.get(prompt, self.output)
 

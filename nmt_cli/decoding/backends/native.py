@@ -131,7 +131,7 @@ class NativeBatch:
 
     def add(self, job: Job) -> bool:
         rules, config = job.rules, job.rules.config
-        output_layer = self._backend.output_layer(rules.prompt, rules.fast)
+        output_layer = self._backend.output_layer(rules.prompt)
         kind = _StepKind(config.beam_size, rules.banned, output_layer)
         if rules.sampling or job.slots > self._free_slots:
             return False

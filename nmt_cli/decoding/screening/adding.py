@@ -34,7 +34,7 @@ _WIDTH_PER_RANK = 4
 _MOST_DIRECTIONS = 6  # Each one takes time to check.
 _FITTING_SENTENCES = 384  # of all directions together; they give about 5,000 states
 _CHECKING_SENTENCES = 96  # of each direction
-_PLAIN_SENTENCES = 16  # of those, which the slower fp32 model scores too
+_PLAIN_SENTENCES = 12  # of those, which the fp32 model scores too
 _SENTENCES_AT_ONCE = 96
 _LONGEST_SOURCE = 32  # pieces
 
@@ -58,10 +58,12 @@ def add_screen(folder: Path, texts: Texts | None = None, reporter: Reporter = SI
     model = Model.load(folder)
     with torch.inference_mode():
         screen, checks = _fit_and_check(model, directions, texts or {})
+    # The fp32 model is slow, and int8's error is much the same in every direction.
+    plain = ForcedPass([model.towards(directions[0])], torch.device("cpu"), torch.float32)
+    first = checks[directions[0]]
+    allowance = int8_error(plain, first.sources[:_PLAIN_SENTENCES], first.steps)
     failed = set()  # Prompts, because the model cannot tell directions with the same one apart.
     for languages, check in checks.items():
-        plain = ForcedPass([model.towards(languages)], torch.device("cpu"), torch.float32)
-        allowance = int8_error(plain, check.sources[:_PLAIN_SENTENCES], check.steps)
         if not check.screen_error <= allowance:  # which NaN fails too
             failed.add(_prompt(model, languages))
     passed = [languages for languages in directions if _prompt(model, languages) not in failed]

@@ -50,6 +50,8 @@ class _Check(NamedTuple):
 def add_screen(folder: Path, texts: Texts | None = None, reporter: Reporter = SILENT) -> None:
     """`folder` is a model that is still being written. `texts` are sources from its training."""
     record, digests = read_record(folder)
+    if digests.int8_sha256:
+        return  # For a large model, fitting takes half a minute, and loading over a second more.
     pieces = len(read_vocabulary(folder, record, digests))
     directions = _directions_to_check(record.directions, texts or {})
     if not (directions and usable_kernels() and _is_worth_a_screen(record.model, pieces)):

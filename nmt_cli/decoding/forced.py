@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.backends.ensemble import log_mean
 from nmt_cli.decoding.plain_model import PlainModel
 from nmt_cli.model.attention import Attend, padded
-from nmt_cli.model.transformer import positions_of
+from nmt_cli.model.transformer import Transformer, positions_of
 from nmt_cli.model.variants import relative_mask
 from nmt_cli.vocabulary.directions import Prompt
 from nmt_cli.vocabulary.framing import Framing
@@ -35,9 +35,19 @@ class AttentionMaps(NamedTuple):
 
 
 class ForcedPass:
-    """The plain model on whole sentences. Of an ensemble, the first model's attention counts."""
+    """The model on whole sentences. Of an ensemble, the first model's attention counts.
 
-    def __init__(self, models: Sequence[Model], device: torch.device, dtype: torch.dtype) -> None:
+    `in_int8` is the first model as a back end runs it. It finds alignments several times faster.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        device: torch.device,
+        dtype: torch.dtype,
+        in_int8: Transformer | None = None,
+    ) -> None:
+        self._in_int8 = in_int8
         self.framing = Framing(models[0].vocabulary, models[0].direction.prompt)
         self._device, self._pad = device, models[0].vocabulary.special.pad
 
@@ -63,11 +73,17 @@ class ForcedPass:
         forced = len(self.framing.before_target) - 1
         return [row[forced:][: len(pair[1]) + 1] for pair, row in self._each(pairs, of_batch)]
 
-    def alignments(self, pairs: Sequence[PiecePair]) -> list[np.ndarray]:
+    def alignments(self, pairs: Sequence[PiecePair], exact: bool = False) -> list[np.ndarray]:
         """[target pieces, source pieces]: how much each target piece owes to each source piece."""
 
         def of_batch(source: Tensor, target: Tensor) -> Tensor:
-            cross = self._attention(source, target[:, :-1], lambda weights: weights.mean(1))[2]
+            model = self._in_int8
+            if exact or model is None:
+                model = self._models()[0].transformer
+            layers: list[Tensor] = []
+            keepers = {"cross": lambda weights: layers.append(weights.mean(1))}
+            self._watch_attention(model, source, target[:, :-1], keepers)
+            cross = torch.stack(layers)
             # Layers look at a word's source while they write it, and again when they read it back.
             writing = cross[len(cross) // 2 :].mean(0)
             reading = cross[: math.ceil(len(cross) / 2)].mean(0)
@@ -86,34 +102,46 @@ class ForcedPass:
     @torch.inference_mode()
     def attention_maps(self, pair: PiecePair) -> AttentionMaps:
         source, target = self._tensors([pair])
-        maps = self._attention(source, target[:, :-1], lambda weights: weights[0])
-        return AttentionMaps(*(weights.cpu().numpy() for weights in maps))
+        kinds: dict[str, list[Tensor]] = {kind: [] for kind in AttentionMaps._fields}
+        keepers = {kind: layers.append for kind, layers in kinds.items()}
+        self._watch_attention(self._models()[0].transformer, source, target[:, :-1], keepers)
+        return AttentionMaps(*(torch.cat(layers).cpu().numpy() for layers in kinds.values()))
 
-    def _attention(
-        self, source: Tensor, target: Tensor, reduce: Callable[[Tensor], Tensor]
-    ) -> list[Tensor]:
-        """As `AttentionMaps`, with `reduce` applied to [sentences, heads, queries, keys]."""
-        model = self._models()[0].transformer
-        kinds: list[list[Tensor]] = [[], [], []]
+    def _watch_attention(
+        self,
+        model: Transformer,
+        source: Tensor,
+        target: Tensor,
+        keepers: Mapping[str, Callable[[Tensor], None]],
+    ) -> None:
+        """Gives each layer's [sentences, heads, queries, keys] to the keeper of its kind, if any.
 
-        def recording(kind: int, visible: Tensor) -> Attend:
+        The model gets a row for each token, which is the only layout that the kernels take.
+        """
+        sentences = len(source)
+
+        def watching(kind: str, visible: Tensor) -> Attend:
             def attend(
                 q: Tensor, k: Tensor, v: Tensor, by_distance: Tensor | None = None
             ) -> Tensor:
-                scores = torch.einsum("sqhd,skhd->shqk", q, k).float() * k.shape[-1] ** -0.5
-                if by_distance is not None:
-                    scores += relative_mask(by_distance, k.shape[1], visible=None)
-                weights = scores.masked_fill(~visible[:, None], -torch.inf).softmax(-1)
-                kinds[kind].append(reduce(weights))
-                return padded(visible)(q, k, v, by_distance)
+                q, k, v = (rows.unflatten(0, (sentences, -1)) for rows in (q, k, v))
+                if kind in keepers:
+                    scores = torch.einsum("sqhd,skhd->shqk", q, k).float() * k.shape[-1] ** -0.5
+                    if by_distance is not None:
+                        scores += relative_mask(by_distance, k.shape[1], visible=None)
+                    keepers[kind](scores.masked_fill(~visible[:, None], -torch.inf).softmax(-1))
+                return padded(visible)(q, k, v, by_distance).flatten(0, 1).contiguous()
 
             return attend
 
+        def rows_of(side: Tensor) -> tuple[Tensor, Tensor]:
+            return side.flatten().contiguous(), positions_of(side).repeat(sentences)
+
         real, positions = (source != self._pad).unsqueeze(1), positions_of(target)
-        memory = model.encode(source, positions_of(source), recording(0, real))
-        to_target = [recording(1, (positions <= positions[:, None])[None])] * len(model.decoder)
-        model.decode(target, positions, model.project(memory), to_target, recording(2, real))
-        return [torch.stack(layers) for layers in kinds]
+        earlier = (positions <= positions[:, None])[None]
+        memory = model.encode(*rows_of(source), watching("encoder", real))
+        to_target = [watching("decoder", earlier)] * len(model.decoder)
+        model.decode(*rows_of(target), model.project(memory), to_target, watching("cross", real))
 
     def _each(
         self, pairs: Sequence[PiecePair], compute: Callable[[Tensor, Tensor], Tensor]

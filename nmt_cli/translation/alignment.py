@@ -37,7 +37,7 @@ def align(
         targets = _sides(text, [place[1] for place in places], vocabulary, as_target=True)
         sentences += [(number, *sides) for sides in zip(sources, targets, strict=True)]
     attention = forced.alignments(
-        [(source.pieces, target.pieces) for _, source, target in sentences]
+        [(source.pieces, target.pieces) for _, source, target in sentences], exact=True
     )
     source_of: list[dict[int, int]] = [{} for _ in pairs]
     for (number, source, target), by_piece in zip(sentences, attention, strict=True):

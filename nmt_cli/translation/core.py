@@ -7,6 +7,7 @@ from typing import Any, cast
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.backends.choice import best_float, make_backend
 from nmt_cli.decoding.backends.ensemble import Ensemble
+from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.engine import Engine
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.devices import DTYPES, check_precision
@@ -39,7 +40,8 @@ class TranslatorCore:
         backend = backends[0] if len(models) == 1 else Ensemble(backends)
         self.engine = Engine(backend, self.vocabulary, device, model.direction.prompt)
         dtype = DTYPES[precision if precision in DTYPES else best_float(device, model.config)]
-        self.forced = ForcedPass(models, device, dtype)
+        in_int8 = backends[0].model if isinstance(backends[0], Int8Backend) else None
+        self.forced = ForcedPass(models, device, dtype, in_int8)
         self._models, self._stages = models, Stages(models, self.engine, self.forced)
 
     def towards(self, languages: Languages) -> "TranslatorCore":

@@ -7,7 +7,9 @@ import torch
 from torch.testing import assert_close
 
 from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.forced import ForcedPass
+from nmt_cli.kernels import usable_kernels
 from tests.families import FAMILIES
 from tests.support import BOS, CPU, EOS, STORED, small_model
 
@@ -32,3 +34,15 @@ def test_scores_and_attention_maps_are_the_models_own(family, no_gradients):
     weights = torch.from_numpy(forced.attention_maps((source, target)).decoder[1])
     values = seen["qkv"].chunk(3, dim=-1)[2].unflatten(-1, (2, -1))
     assert_close(torch.einsum("hqk,khd->qhd", weights, values).flatten(1), seen["mixed"])
+
+
+@pytest.mark.skipif(not usable_kernels(), reason="needs the kernels")
+@pytest.mark.parametrize("family", FAMILIES)
+def test_alignments_in_int8_are_near_the_exact_ones(trained, family, no_gradients):
+    plain = small_model(len(trained.vocabulary), **FAMILIES[family])
+    model = replace(trained.with_record(model=plain.config), weights=plain.state_dict())
+    in_int8 = Int8Backend(model.transformer(), usable_kernels()[0]).model
+    forced = ForcedPass([model], CPU, torch.float32, in_int8)
+    pairs = [([5, 9, 12, 7], [8, 6, 11]), ([14, 5, 6, 6, 20], [9, 13, 7, 7, 5])]
+    for near, exact in zip(*(forced.alignments(pairs, e) for e in (False, True)), strict=True):
+        assert 0 < abs(near - exact).max() < 0.03

@@ -89,13 +89,13 @@ class FileJob:
             raise OptionError(f"There is no format {given!r}, only {', '.join(FORMATS)}.")
         if self._columns and given not in (None, "table"):
             raise OptionError(f"--columns is for --format table, not for {given}.")
+        if for_lines and not given and not self._columns:
+            return "text"
         format = given or format_of(self._lines.source)
         if self._columns:
             if not given and format != "text":
                 raise OptionError(f"--columns is for CSV and TSV, but the input is {format}.")
             format = "table"
-        elif for_lines and not given:
-            format = "text"
         if for_lines and format != "text":
             raise OptionError(
                 f"{for_lines[0]} works line for line, so it takes only --format text."

@@ -149,7 +149,7 @@ def test_a_format_without_a_parser_is_not_taken_for_lines_in_silence(nmt, name):
     ("name", "content", "options", "status", "message"),
     [
         ("a.pdf", "", [], 1, "a PDF document"),
-        ("a.pptx", "", ["--raw"], 1, "PowerPoint"),
+        ("a.pptx", "", [], 1, "PowerPoint"),
         ("a.json", '{\n"a" "b"}', [], 1, "a.json, line 2: this is not JSON"),
         ("a.xml", "<resources>\n<string></resources>", [], 1, "a.xml, line 2: "),
         ("a.xlf", XLIFF.format("fr"), [], 1, "into fr, and the model translates en-de"),
@@ -188,3 +188,9 @@ def test_a_files_languages_pick_the_direction(tmp_path):
         direction_for(("en", "fr"), "a", directions, pairs[0])
     (source := tmp_path / "a.xlf").write_text(XLIFF.format("de-AT"))
     assert Translator.load(MODEL).translate_file(source, tmp_path / "b").languages == ("en", "de")
+
+
+def test_raw_takes_any_file_for_lines_of_text(nmt):
+    Path("notes.doc").write_text("The dog sees a ball.\n", encoding="utf-8")
+    found = nmt("translate", STORED / "model", "-i", "notes.doc", "--raw")
+    assert found.out == "Der Hund sieht einen Ball.\n"

@@ -64,7 +64,7 @@ class Batcher:
     """Long jobs go round, and after each of their turns come all the short jobs that wait."""
 
     def __init__(self, is_continuous: bool) -> None:
-        self.is_continuous = is_continuous  # Sentences can join every model's search at any step.
+        self._is_continuous = is_continuous  # Sentences can join every model's search at any step.
         self._requests = self._characters = self._long_tasks = 0  # The event loop owns these.
         self._request_threads = ThreadPoolExecutor(MAX_REQUESTS)
         self._changed = threading.Condition()  # It guards the queues.
@@ -74,10 +74,6 @@ class Batcher:
         self._is_closed = False
         self._thread = threading.Thread(target=self._take_turns, daemon=True)
         self._thread.start()
-
-    @property
-    def open_requests(self) -> int:
-        return self._requests
 
     @property
     def is_idle(self) -> bool:
@@ -131,7 +127,7 @@ class Batcher:
         sys.setswitchinterval(seconds)
 
     def _run_task(self, task: Callable[[Schedule], Result], request: _Request) -> Result:
-        if request.is_short and self.is_continuous:
+        if request.is_short and self._is_continuous:
             return task(all_at_once)
         schedule = partial(self._wait_for_turns, request)
         try:

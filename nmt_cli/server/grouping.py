@@ -4,7 +4,6 @@ A thread for each would cost more than its sentence does.
 """
 
 import asyncio
-import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Hashable
@@ -18,7 +17,6 @@ from nmt_cli.server.texts import Answer, TextRequest
 
 _SHORT_REQUEST = 1_000  # A request of up to so many characters overtakes the longer ones.
 _GROUP_CHARACTERS = 20_000
-_OVERLAPPING_ROUNDS = 4  # While some are searched, the others' requests and answers are handled.
 # After a round, its clients have this share of its time to come back, within these bounds.
 _PATIENCE, _LEAST_PATIENCE_SECONDS, _MOST_PATIENCE_SECONDS = 0.1, 0.002, 0.05
 
@@ -45,22 +43,9 @@ class Grouper:
         return await waiting.answers
 
     async def run(self) -> None:
-        if self._batcher.is_continuous:
-            await asyncio.gather(*(self._run_overlapping() for _ in range(_OVERLAPPING_ROUNDS)))
-        else:
-            await self._run_in_turn()
-
-    async def _run_overlapping(self) -> None:
         while True:
             await self._wait_for(1, seconds=None)
-            # If one round took all clients, the search would stand still while they are answered.
-            share = math.ceil(self._batcher.open_requests / _OVERLAPPING_ROUNDS)
-            await asyncio.gather(*map(self._answer_together, self._take_groups(max(1, share))))
-
-    async def _run_in_turn(self) -> None:
-        while True:
-            await self._wait_for(1, seconds=None)
-            began, groups = time.monotonic(), self._take_groups(len(self._waiting))
+            began, groups = time.monotonic(), self._take_groups()
             await asyncio.gather(*map(self._answer_together, groups))
             # Without this wait, the quickest client to come back would get a batch to itself.
             clients = sum(map(len, groups)) + len(self._waiting)
@@ -75,13 +60,11 @@ class Grouper:
                     self._arrival.clear()
                     await self._arrival.wait()
 
-    def _take_groups(self, most: int) -> list[list[_Waiting]]:
+    def _take_groups(self) -> list[list[_Waiting]]:
         """The requests of a group differ only in their texts."""
         groups: dict[Hashable, list[_Waiting]] = defaultdict(list)
         characters = 0
-        for _ in range(min(most, len(self._waiting))):
-            if characters >= _GROUP_CHARACTERS:
-                break
+        while self._waiting and characters < _GROUP_CHARACTERS:
             request, answers = waiting = self._waiting.popleft()
             if not answers.cancelled():
                 key = request.source, request.target, request.is_html, request.alternatives

@@ -143,12 +143,12 @@ def test_long_requests_share_a_turn_and_only_the_one_at_fault_fails(translator, 
 
 
 @pytest.mark.skipif(not usable_kernels(), reason="needs the kernels")
-def test_in_int8_sentences_join_a_running_search_and_leave_it_with_their_client(
+def test_in_int8_a_sentence_waits_for_no_turn_and_a_client_that_leaves_stops_its_search(
     trained, monkeypatch
 ):
     torch.set_num_threads(1)
     translator, steps, go = Translator([trained], CPU, "int8"), [], threading.Event()
-    expected, scheduler = translator.translate(LINES[:2]), core_of(translator).engine._scheduler
+    expected, scheduler = translator.translate([DOG]), core_of(translator).engine._scheduler
     advance = Lane.advance
 
     def held_up(lane):
@@ -164,13 +164,11 @@ def test_in_int8_sentences_join_a_running_search_and_leave_it_with_their_client(
             head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
             connection.sendall(head + body)
             wait_until(lambda: steps)
-            calls = [pool.submit(request, port, ASK | {"q": LINES[0]})]
+            short = pool.submit(request, port, ASK)
             wait_until(lambda: len(scheduler._requests) == 2)
-            calls.append(pool.submit(request, port, ASK | {"q": LINES[1]}))
-            wait_until(lambda: len(scheduler._requests) == 3)
         [large] = steps[0]
         wait_until(large.cancellation.is_set)
         go.set()
-        assert [call.result()[1]["translatedText"] for call in calls] == expected
-    assert len(steps[1]) == 2
+        assert [short.result()[1]["translatedText"]] == expected
+    assert len(steps[1]) == 1
     assert not any(large in step for step in steps[1:])

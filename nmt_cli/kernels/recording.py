@@ -97,7 +97,8 @@ class Recording(Generic[Result]):
     """The calls that `work(*sizes)` makes, which can be replayed for any sizes up to `largest`.
 
     A replay reads the sizes from `variables`. To learn which arguments stand for them, the work is
-    also recorded at small sizes. The caller keeps alive all memory that the work did not allocate.
+    also recorded at small sizes. The calls hold mere addresses, so the recording keeps `work`
+    alive, and all memory that it does not allocate must be reachable from it.
     """
 
     def __init__(
@@ -115,7 +116,7 @@ class Recording(Generic[Result]):
         if [call.name for call in calls] != [call.name for call in small_calls]:
             raise TypeError("The kernels that are called must not depend on the sizes.")
 
-        self._held: list[Any] = []
+        self._held: list[Any] = [work]
         fields = []  # Each three are a `Call` of interface.h.
         for (name, arguments), (_, small_arguments) in zip(calls, small_calls, strict=True):
             kernel = getattr(recorder.kernels, name)

@@ -1,5 +1,6 @@
 """The native batch against the NumPy search over the Python step, which it must equal exactly."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -145,3 +146,13 @@ def test_samples_and_sentences_that_outgrow_the_cache_are_refused():
 def test_the_kernels_are_never_given_a_row_that_a_table_lacks(source, prefix, limit):
     with pytest.raises(IndexError):
         NativeBatch(int8_backend(slots=5000)).add(Job(source, limit, replace(RULES, prefix=prefix)))
+
+
+def test_a_recorded_step_keeps_its_set_of_allowed_pieces_alive():
+    """When two threads ask the back end for the same set at once, it keeps only one of them."""
+    backend, job = int8_backend(), Job([5, EOS], 4, RULES)
+    batch, allowed = NativeBatch(backend), weakref.ref(backend.allowed(RULES.banned))
+    search(batch, [job])
+    backend.allowed.cache_clear()
+    assert allowed() is not None
+    assert search(batch, [job]) == [oracle(backend, job)]

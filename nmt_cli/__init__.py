@@ -13,8 +13,8 @@ if TYPE_CHECKING:
         score,
         train,
     )
+    from nmt_cli.callbacks import Reporter
     from nmt_cli.errors import NmtError
-    from nmt_cli.reporter import Reporter
     from nmt_cli.translation.translator import Likelihood, Translation, Translator
 
 __version__ = "0.1.0"
@@ -32,7 +32,7 @@ __all__ = [
     "score",
     "train",
 ]
-_HOMES = {"NmtError": "errors", "Reporter": "reporter"}
+_HOMES = {"NmtError": "errors", "Reporter": "callbacks"}
 _HOMES |= dict.fromkeys(("Likelihood", "Translation", "Translator"), "translation.translator")
 
 

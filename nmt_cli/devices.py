@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import NmtError
 from nmt_cli.gpus import HOW_TO_INSTALL, cuda_obstacle
-from nmt_cli.reporter import SILENT, Reporter
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 AMPERE = (8, 0)  # the first compute capability with bf16 and flash attention

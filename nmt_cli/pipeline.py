@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.pipeline_result import RESULT_FORMAT, Baseline, PipelineResult, Scores
 from nmt_cli.checkpoint.record import MODEL_FORMAT
@@ -17,7 +18,6 @@ from nmt_cli.decoding.screening.adding import add_screen
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.scoring.metrics import score
 from nmt_cli.scoring.texts import Text
 from nmt_cli.storage import Format, check_replaceable, claim, finish_exchange, new_folder

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import ModelConfig
@@ -17,7 +18,6 @@ from nmt_cli.decoding.backends.choice import make_backend
 from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.devices import Hardware
 from nmt_cli.model import Transformer
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.start import TrainRequest
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nmt_cli.api.arguments import check_counts
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.config import TrainConfig
 from nmt_cli.data.batching import length_histogram, padding_share, plan_batches
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.corpus import Corpus, with_columns
 from nmt_cli.data.formats.reading import Columns
 from nmt_cli.errors import NmtError, as_own_errors
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_not_among, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.text.lines import check_encoding, write_lines

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt_cli.api.arguments import check_counts
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import as_own_errors
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.vocabulary.directions import Directions

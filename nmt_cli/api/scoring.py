@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import NmtError, OptionError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.text.lines import checked_lines
 

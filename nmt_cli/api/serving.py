@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nmt_cli.api.arguments import use_threads
+from nmt_cli.callbacks import Reporter
 from nmt_cli.errors import OptionError, require
-from nmt_cli.reporter import Reporter
 
 _ORIGIN = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://[^\s/?#@*,]+")
 _USUAL_PORTS = {"http": ":80", "https": ":443"}

@@ -7,8 +7,8 @@ from typing import Any
 
 from nmt_cli.api.arguments import check_counts, use_threads
 from nmt_cli.api.data import data_request
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import as_own_errors, interrupting_on_stop
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike
 from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.training.recipe_files import with_bounds

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from nmt_cli.api.arguments import use_threads
+from nmt_cli.callbacks import Reporter
 from nmt_cli.data.corpus import Corpus, with_columns
 from nmt_cli.data.formats.reading import Columns
-from nmt_cli.reporter import Reporter
 from nmt_cli.storage import check_not_among
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import STANDARD_STREAM, new_text_file

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import Run, find_model
 from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
 from nmt_cli.config import differences, flatten
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 
 
 def select_checkpoints(

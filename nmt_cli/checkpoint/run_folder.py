@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
 from nmt_cli.checkpoint.weights import WEIGHTS_FILE
 from nmt_cli.config import Settings
 from nmt_cli.errors import DamagedError, NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import (
     Format,
     claim,

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.config import METRICS
-from nmt_cli.reporter import Reporter
 
 _LOG_INTERVAL = 30  # seconds between progress lines in a log
 _SIGNIFICANCE = 0.05

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.config import ModelConfig
 from nmt_cli.convert.published import PublishedModel
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 
 TABLES = (
     "model.shared.weight",

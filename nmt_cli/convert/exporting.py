@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.convert.ctranslate2 import export_ctranslate2
 from nmt_cli.convert.marian_export import export_marian
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable, new_folder
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import Directions

@@ -8,6 +8,7 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import save_in_blocks
 from nmt_cli.checkpoint.record import MODEL_FORMAT, ModelRecord
 from nmt_cli.checkpoint.tensor_file import Blocks
@@ -15,7 +16,6 @@ from nmt_cli.convert import hub, m2m, marian, mbart, t5
 from nmt_cli.convert.published import CONFIG_FILE, Conversion, PublishedModel
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model import Transformer
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable, new_folder, reading
 from nmt_cli.text.languages import Languages
 

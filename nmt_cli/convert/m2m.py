@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.record import ModelRecord
 from nmt_cli.config import MAX_POSITIONS
 from nmt_cli.convert import bart_layout, fairseq_layout
 from nmt_cli.convert.pieces import Segmenter
 from nmt_cli.convert.published import SEARCH, Conversion, PublishedModel
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
 
 _NUMBERING_FILE = "vocab.json"  # which only M2M-100 has

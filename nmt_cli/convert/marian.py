@@ -9,13 +9,13 @@ import re
 import torch
 from torch import Tensor
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.record import InputLimits, ModelRecord
 from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS, ModelConfig
 from nmt_cli.convert import bart_layout
 from nmt_cli.convert.published import SEARCH, Conversion, PublishedModel
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.storage import reading
 from nmt_cli.text.languages import Languages, standard_code
 from nmt_cli.vocabulary.marian import MARIAN_FILES, MarianVocabulary, marian_directions

@@ -5,6 +5,7 @@ from itertools import chain
 
 from torch.nn.functional import pad
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.record import InputLimits, ModelRecord
 from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS
@@ -12,7 +13,6 @@ from nmt_cli.convert import bart_layout, fairseq_layout
 from nmt_cli.convert.pieces import Segmenter
 from nmt_cli.convert.published import SEARCH, Conversion, PublishedModel
 from nmt_cli.convert.tensors import PublishedTensors
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
 
 TOKENIZER_FILES = fairseq_layout.TOKENIZER_FILES

@@ -4,6 +4,7 @@ import re
 
 import torch
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.record import ModelRecord
 from nmt_cli.checkpoint.tensor_file import Blocks
 from nmt_cli.config import DecodeConfig, ModelConfig
@@ -11,7 +12,6 @@ from nmt_cli.convert.pieces import ADDED_TOKEN_FILES, Segmenter, name_rows
 from nmt_cli.convert.published import Conversion, PublishedModel
 from nmt_cli.convert.tensors import PublishedTensors
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.language_codes import usual_codes
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import NO_PROMPT, Direction, DirectionGroup, Directions, Prompt

@@ -3,9 +3,9 @@
 import random
 from collections.abc import Iterable
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.data.cleaning import TrainingPair
 from nmt_cli.data.span_examples import with_tokens_for_own_spans
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import Prompt
 from nmt_cli.vocabulary.imported import TOKEN_PIECES, ImportedVocabulary

@@ -12,10 +12,10 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.config import MAX_PIECES, MAX_POSITIONS
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.diagnosis import doubts_about
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.lines import is_blank, normalize
 
 REASONS = ("empty", "too_long", "length_ratio", "duplicates", "overlap")

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.data.diagnosis import signs_of_tokenisation
 from nmt_cli.data.formats.choice import has_columns, reader_for, side_lines
 from nmt_cli.data.formats.reading import Columns, Reading, SentencePair
 from nmt_cli.data.identification import is_plainly
 from nmt_cli.documents.opening import format_suffix
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import COMPRESSED, is_blank, normalize, refuse_cr_line_ends
 

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.data.cleaning import Cleaner, TrainingPair
 from nmt_cli.data.dataset import EXAMPLE_TYPE, EXAMPLES_FILE, IDS_FILE, LENGTHS_FILE
 from nmt_cli.data.encoded_pairs import EncodedPairs, id_type
 from nmt_cli.data.examples import Example, ExampleMaker
-from nmt_cli.reporter import Reporter
 from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 

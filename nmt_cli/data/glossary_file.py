@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.data.formats.choice import has_columns, reader_for
 from nmt_cli.data.formats.reading import Reading
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import normalize
 from nmt_cli.text.spans import first_span

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.data.adapting import adapt_vocabulary
 from nmt_cli.data.cleaning import Cleaner
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.data.dataset import DATA_FORMAT, DROPPED_FILE, Dataset
 from nmt_cli.data.encoding import random_part, write_pairs
 from nmt_cli.errors import DamagedError, NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable, digest, digests_of, new_folder
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import is_blank, one_line, write_lines

@@ -16,7 +16,7 @@ _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
-class Extent(NamedTuple):
+class ElementExtent(NamedTuple):
     start: int
     content_start: int
     content_end: int
@@ -37,7 +37,9 @@ class XmlText:
             raise file.error(1, f"{self._encoding} cannot be read. Save it as UTF-8.") from None
         except expat.ExpatError as error:
             raise file.error(error.lineno, f"this is not well-formed XML: {error}.") from None
-        self.extents: dict[Element, Extent] = dict(zip(self.root.iter("*"), extents, strict=True))
+        self.extents: dict[Element, ElementExtent] = dict(
+            zip(self.root.iter("*"), extents, strict=True)
+        )
 
     def whole(self, node: Element) -> str:
         """Returns an element, a comment or an entity's reference as it was written."""
@@ -90,10 +92,10 @@ def with_attributes(start_tag: str, values: Mapping[str, str | None]) -> str:
     return tag.removesuffix(closer) + "".join(written.values()) + closer
 
 
-def _find_extents(text: str) -> list[Extent]:
+def _find_extents(text: str) -> list[ElementExtent]:
     """lxml gives only lines, but expat counts bytes. In ASCII, those are also the characters."""
     parser = expat.ParserCreate("utf-8")
-    extents: list[Extent] = []
+    extents: list[ElementExtent] = []
     open_elements: list[int] = []
     skipped = 1 if text.startswith("\ufeff") else 0
 
@@ -106,7 +108,7 @@ def _find_extents(text: str) -> list[Extent]:
         start = skipped + parser.CurrentByteIndex
         end = end_of_tag(start)
         open_elements.append(len(extents))
-        extents.append(Extent(start, end, end, end))
+        extents.append(ElementExtent(start, end, end, end))
 
     def end_element(name: str) -> None:
         number, start = open_elements.pop(), skipped + parser.CurrentByteIndex

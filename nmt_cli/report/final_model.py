@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.averaging import average, select_checkpoints
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.pipeline_result import Baseline, PipelineResult, Scores
@@ -12,7 +13,6 @@ from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.scoring.metrics import score
 from nmt_cli.scoring.texts import Text
 from nmt_cli.text.lines import read_lines

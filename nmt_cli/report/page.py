@@ -7,12 +7,12 @@ from pathlib import Path
 
 import jinja2
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import NmtError
 from nmt_cli.report.charts import make_charts, run_colour
 from nmt_cli.report.comparison import by_validation_set, caveats, setting_text, settings_by_name
 from nmt_cli.report.runs import RunSummary, read_run
 from nmt_cli.report.samples import Samples
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import checked_lines, is_blank, write_lines
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.checkpoint.run_status import RunState, RunStatus, current_recipe, run_state
@@ -13,7 +14,6 @@ from nmt_cli.config import Settings
 from nmt_cli.errors import NmtError
 from nmt_cli.report.final_model import FinalModel, read_final_model
 from nmt_cli.report.samples import Samples, make_samples
-from nmt_cli.reporter import Reporter
 from nmt_cli.storage import reading
 from nmt_cli.text.languages import Languages
 

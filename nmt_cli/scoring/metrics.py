@@ -9,9 +9,9 @@ from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.ter import TER
 from sacrebleu.significance import PairedTest
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.config import METRICS
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.scoring.texts import Text, check_lengths, looks_unspaced, warn_of_doubts
 from nmt_cli.text.languages import base_language
 

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.data.formats.wmt import is_wmt, wmt_outputs, wmt_references
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.lines import is_blank, name_of, read_lines
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import uvicorn
 from starlette.applications import Starlette
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.server.batcher import Batcher
 
 GRACE_SECONDS = 5  # A server that is stopping, and has nothing to translate, waits this long.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.errors import NmtError, OptionError
-from nmt_cli.reporter import Reporter
 from nmt_cli.server.routing import Router
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.glossary import Glossary

@@ -5,10 +5,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.record import read_record
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.language_codes import closest_code
 from nmt_cli.text.languages import Languages, english_name, standard_code
 from nmt_cli.translation.translator import Translator, core_of, towards

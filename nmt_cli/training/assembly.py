@@ -5,12 +5,12 @@ from contextlib import closing, contextmanager, nullcontext
 
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import Recipe
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import fastest_float, is_out_of_memory
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training import schedule
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.log import Log

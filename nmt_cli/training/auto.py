@@ -33,7 +33,7 @@ REGULARIZERS = "model.dropout", "train.word_dropout", "train.weight_decay"
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """All that `auto` knows of the corpus and the hardware."""
 
     pairs: int
@@ -48,7 +48,7 @@ def useful_gpus(tokens_per_update: int, available: int) -> int:
     return max(1, min(available, tokens_per_update // _LEAST_TOKENS_PER_GPU))
 
 
-def token_budgets(job: Job, overrides: Settings) -> dict[str, float]:
+def token_budgets(job: TrainingJob, overrides: Settings) -> dict[str, float]:
     """For each recipe, the target tokens that there is time to train on."""
     seconds = 60 * (overrides.get("train.minutes") or _USUAL_MINUTES[job.device])
     budgets = {}

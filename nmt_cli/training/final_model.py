@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.averaging import average, select_checkpoints
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.validation import Validator
 

@@ -10,11 +10,11 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.assembly import train_rank
 from nmt_cli.training.auto import useful_gpus
 from nmt_cli.training.distributed.ranks import Ranks, heartbeat, join_ranks

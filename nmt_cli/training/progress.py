@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.state import TrainingState, Validation
-from nmt_cli.reporter import Reporter
 from nmt_cli.training import schedule
 from nmt_cli.training.log import Log
 from nmt_cli.training.updater import Outcome, Updater

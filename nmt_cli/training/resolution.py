@@ -67,7 +67,7 @@ class _Chosen:
 def resolve(
     named: NamedRecipe | None,
     overrides: Settings,
-    job: auto.Job,
+    job: auto.TrainingJob,
     parent: Parent | None = None,
     stored: TrainingState | None = None,
 ) -> Resolution:
@@ -114,7 +114,7 @@ def _named(named: NamedRecipe, overrides: Settings, stored: TrainingState | None
     return chosen
 
 
-def _new_auto(overrides: Settings, job: auto.Job, parent: Parent | None) -> _Chosen:
+def _new_auto(overrides: Settings, job: auto.TrainingJob, parent: Parent | None) -> _Chosen:
     purpose = f"for {job.pairs:,} pairs on {job.device}"
     if parent:
         name, settings = auto.plan_fine_tuning(job.epoch_tokens, parent.parameters, overrides)
@@ -129,7 +129,7 @@ def _new_auto(overrides: Settings, job: auto.Job, parent: Parent | None) -> _Cho
     return _Chosen(settings, {}, [key for key in auto.REGULARIZERS if key not in overrides], [note])
 
 
-def _resumed_auto(stored: TrainingState, overrides: Settings, job: auto.Job) -> _Chosen:
+def _resumed_auto(stored: TrainingState, overrides: Settings, job: auto.TrainingJob) -> _Chosen:
     """Keeps the run's own settings, but regularises a run that is extended for its new length."""
     before = stored.recipe.train
     settings = stored.recipe.settings() | overrides

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.checkpoint.state import Checkpoint, TrainingState
@@ -18,9 +19,8 @@ from nmt_cli.data.mixture import Mixture
 from nmt_cli.devices import Hardware, check_precision, fastest_float
 from nmt_cli.errors import DamagedError, NmtError, require
 from nmt_cli.model import Transformer
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_replaceable
-from nmt_cli.training.auto import Job
+from nmt_cli.training.auto import TrainingJob
 from nmt_cli.training.compiled import check_compilable
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.recipe_files import NamedRecipe, read_recipe
@@ -182,8 +182,8 @@ def _share_search(run: Run, decode: DecodeConfig) -> None:
                 checkpoint.change_search(decode)
 
 
-def _job(dataset: Dataset, ranks: Ranks) -> Job:
-    return Job(
+def _job(dataset: Dataset, ranks: Ranks) -> TrainingJob:
+    return TrainingJob(
         pairs=len(dataset.train),
         epoch_tokens=dataset.summary["target_tokens"],
         device=ranks.device.type,

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.state import TrainingState
 from nmt_cli.data.batching import fit_to_device, padded_size, share_of
 from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.training.compiled import compiled_pass
 from nmt_cli.training.distributed.gradients import Gradients
 from nmt_cli.training.distributed.ranks import Ranks

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import torch
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.state import Validation
 from nmt_cli.data.batching import plan_batches
@@ -14,7 +15,6 @@ from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.data.span_examples import with_tokens_for_own_spans
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.scoring.metrics import bleu_metric
 from nmt_cli.text.lines import is_blank, normalize
 from nmt_cli.text.placeholder_tokens import spaces_last

@@ -1,9 +1,9 @@
 """What to tell the user about a run's result, once it has trained."""
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.pipeline_result import Baseline, PipelineResult
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
-from nmt_cli.reporter import Reporter
 
 # A corpus with fewer pairs, on which a model stays below this BLEU, was too small for the job.
 _FEW_PAIRS, _POOR_BLEU = 20_000, 15

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.documents.choice import FORMATS, document_class, format_of, read_document
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.opening import format_suffix, new_binary_file
 from nmt_cli.documents.table.document import parse_columns
 from nmt_cli.errors import NmtError, OptionError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import check_not_among
 from nmt_cli.text.language_codes import closest_code
 from nmt_cli.text.languages import Languages

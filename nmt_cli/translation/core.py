@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.backends.choice import best_float, make_backend
 from nmt_cli.decoding.backends.ensemble import Ensemble
@@ -11,7 +12,6 @@ from nmt_cli.decoding.backends.int8 import Int8Backend
 from nmt_cli.decoding.engine import Engine
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.devices import DTYPES, check_precision
-from nmt_cli.reporter import Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.segment import Segment
 from nmt_cli.translation.glossary import Glossary

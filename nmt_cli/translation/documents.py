@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.config import DecodeConfig
 from nmt_cli.documents.document import Document, Target, Unit
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.segment import Segment, Span
 from nmt_cli.text.spans import with_guessed_placeholders, without_guesses
 from nmt_cli.text.windows import parts_of

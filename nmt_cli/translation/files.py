@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.config import DecodeConfig
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import descriptor_of
 from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lines
 from nmt_cli.text.windows import file_windows, parts_of, pipe_windows, smaller_windows

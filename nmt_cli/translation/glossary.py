@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.data.glossary_file import read_glossary
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import normalize
 from nmt_cli.text.terms import TERM_TOKEN, term_fault

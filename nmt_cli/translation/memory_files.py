@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.data.corpus import Corpus
 from nmt_cli.documents.choice import format_of, read_document
 from nmt_cli.documents.document import Unit
 from nmt_cli.documents.input_file import InputFile
 from nmt_cli.documents.po.document import PoDocument
 from nmt_cli.errors import NmtError, OptionError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.language_codes import closest_code
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import checked_lines

@@ -11,12 +11,12 @@ from typing import Unpack
 import numpy as np
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.decoding.search import length_penalty
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError, as_own_errors
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.storage import PathLike, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike
 from nmt_cli.text.lines import check_encoding, checked_lines

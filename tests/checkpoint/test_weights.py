@@ -10,6 +10,7 @@ import pytest
 import safetensors.torch
 import torch
 
+from nmt_cli.callbacks import SILENT
 from nmt_cli.checkpoint import weights
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.tensor_file import MappedTensors, write_blocks
@@ -18,7 +19,6 @@ from nmt_cli.decoding.backends.choice import make_backend
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.errors import DamagedError
 from nmt_cli.kernels import usable_kernels
-from nmt_cli.reporter import SILENT
 from nmt_cli.translation.translator import Translator
 from tests.families import FAMILIES
 from tests.support import BOS, CPU, EOS, STORED, assert_identical, small_model

@@ -4,10 +4,10 @@ import pytest
 import torch
 from torch.nn.functional import linear
 
+from nmt_cli.callbacks import SILENT
 from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.backends.choice import make_backend
 from nmt_cli.decoding.engine import Engine, SearchSettings
-from nmt_cli.reporter import SILENT
 from nmt_cli.translation.translator import Translator, core_of
 from tests.support import CPU
 

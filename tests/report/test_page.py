@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.pipeline_result import RESULT_FORMAT
 from nmt_cli.checkpoint.run_status import STATUS_FORMAT, RunStatus
@@ -18,7 +19,6 @@ from nmt_cli.errors import StoppedError
 from nmt_cli.pipeline import run_pipeline
 from nmt_cli.report.page import render, write_report
 from nmt_cli.report.runs import read_run
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.processes import train

@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
+from nmt_cli.callbacks import SILENT
 from nmt_cli.errors import OptionError
-from nmt_cli.reporter import SILENT
 from nmt_cli.server import listening, requests
 from nmt_cli.server.resources import add_resources
 from nmt_cli.server.routing import Router

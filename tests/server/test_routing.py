@@ -1,7 +1,7 @@
 import pytest
 
+from nmt_cli.callbacks import SILENT
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT
 from nmt_cli.server.routing import Router, load_translators
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator

@@ -5,7 +5,7 @@ import torch
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.config import Recipe
-from nmt_cli.training.auto import Job, plan, token_budgets
+from nmt_cli.training.auto import TrainingJob, plan, token_budgets
 from nmt_cli.training.processes import choose_processes, train
 from nmt_cli.training.start import TrainRequest
 from tests.support import QUICK, Notes
@@ -38,14 +38,18 @@ def test_a_larger_model_needs_both_the_data_and_the_time(epoch, budget, expected
 
 def test_an_hour_of_wmt_gets_a_larger_model_on_eight_gpus_than_on_one():
     def chosen(gpus):
-        hour = token_budgets(Job(4_500_000, 125_000_000, "cuda", gpus), {"train.minutes": 60})
+        hour = token_budgets(
+            TrainingJob(4_500_000, 125_000_000, "cuda", gpus), {"train.minutes": 60}
+        )
         return plan(125_000_000, hour, TIMED)[0]
 
     assert (chosen(1), chosen(8)) == ("small", "medium")
 
 
 def test_cores_beyond_eight_promise_no_more_speed():
-    one, eight, many = (token_budgets(Job(1, 1, "cpu", ranks), {})["tiny"] for ranks in (1, 8, 64))
+    one, eight, many = (
+        token_budgets(TrainingJob(1, 1, "cpu", ranks), {})["tiny"] for ranks in (1, 8, 64)
+    )
     assert one < eight == many
 
 

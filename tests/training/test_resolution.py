@@ -11,14 +11,14 @@ from nmt_cli.config import Recipe
 from nmt_cli.data.batching import UpdateShape
 from nmt_cli.errors import NmtError
 from nmt_cli.training import recipe_files
-from nmt_cli.training.auto import Job
+from nmt_cli.training.auto import TrainingJob
 from nmt_cli.training.processes import train
 from nmt_cli.training.recipe_files import NamedRecipe
 from nmt_cli.training.resolution import Parent, resolve
 from nmt_cli.training.start import TrainRequest
 from tests.support import QUICK, STORED, Notes, assert_identical, last_weights, quick_request
 
-JOB = Job(pairs=1000, epoch_tokens=20_000, device="cpu")
+JOB = TrainingJob(pairs=1000, epoch_tokens=20_000, device="cpu")
 
 
 def stored(resolution):

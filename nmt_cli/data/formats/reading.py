@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 
 

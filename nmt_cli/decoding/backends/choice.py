@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import torch
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.weights import LargeWeights
 from nmt_cli.config import ModelConfig
@@ -14,7 +15,6 @@ from nmt_cli.decoding.backends.protocol import Backend
 from nmt_cli.devices import DTYPES, choose_device, fastest_float
 from nmt_cli.errors import NmtError
 from nmt_cli.kernels import supported_instruction_sets, usable_kernels
-from nmt_cli.reporter import Reporter
 
 
 def make_backend(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.record import read_record, read_vocabulary
 from nmt_cli.checkpoint.screen import write_screen
@@ -22,7 +23,6 @@ from nmt_cli.decoding.screening.fitting import fit_screen
 from nmt_cli.decoding.screening.states import Step, random_sources, sample_steps
 from nmt_cli.kernels import usable_kernels
 from nmt_cli.kernels.translation.screen import Screen, ScreenedOutput
-from nmt_cli.reporter import SILENT, Reporter
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import Directions, Prompt
 from nmt_cli.vocabulary.framing import Framing

@@ -7,7 +7,15 @@ and each link, is a pair of tags, and so follows its words.
 from collections import Counter
 from typing import NamedTuple
 
-from nmt_cli.documents.docx.runs import Container, Kept, Piece, Range, Text, contents_of, pieces_of
+from nmt_cli.documents.docx.runs import (
+    Container,
+    Kept,
+    Piece,
+    Range,
+    RunText,
+    contents_of,
+    pieces_of,
+)
 from nmt_cli.documents.docx.stretches import new_run, stretches
 from nmt_cli.documents.xml import Element, without_forbidden
 from nmt_cli.text.lines import one_line
@@ -38,7 +46,7 @@ class Paragraph:
         for piece in stretches(pieces, self._element):
             if isinstance(piece, Kept):
                 self._builder.add_span(piece.kind, data=_Scope(piece.elements))
-            elif not isinstance(piece, Text):
+            elif not isinstance(piece, RunText):
                 self._add_pair(piece)
             elif piece.look == usual.look:
                 self._builder.add_text(piece.text)
@@ -81,15 +89,15 @@ def _empty(holder: Element) -> None:
         holder.remove(child)
 
 
-def _usual(pieces: list[Piece]) -> Text:
+def _usual(pieces: list[Piece]) -> RunText:
     """Returns text with the look of most of these pieces, but plain text wherever there is any.
 
     Words that a translation adds between the tags take this look.
     """
-    texts = [piece for piece in pieces if isinstance(piece, Text)]
+    texts = [piece for piece in pieces if isinstance(piece, RunText)]
     lengths: Counter[object] = Counter()
     for text in texts:
         lengths[text.look] += len(text.text.strip())
     if lengths[_PLAIN]:
         return next(text for text in texts if text.look == _PLAIN)
-    return max(texts, key=lambda text: lengths[text.look], default=Text("", None, _PLAIN))
+    return max(texts, key=lambda text: lengths[text.look], default=RunText("", None, _PLAIN))

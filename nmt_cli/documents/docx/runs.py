@@ -21,7 +21,7 @@ _CHARACTERS = {"noBreakHyphen": "\u2011", "softHyphen": ""}
 _UNSEEN = ("lang", "noProof", "hint", "webHidden")
 
 
-class Text(NamedTuple):
+class RunText(NamedTuple):
     text: str
     properties: Element | None
     look: Any  # It is equal for runs that look the same.
@@ -48,7 +48,7 @@ class Range(NamedTuple):
     after: list[Element]
 
 
-Piece = Text | Kept | Container | Range
+Piece = RunText | Kept | Container | Range
 
 
 def contents_of(holder: Element) -> list[Element]:
@@ -165,7 +165,7 @@ def _run(run: Element) -> Iterator[Piece]:
             if len(child):  # It holds an entity, which is not expanded.
                 yield Kept(Kind.PLACEHOLDER, [run])
             elif text:
-                yield Text(text, properties, _look(properties))
+                yield RunText(text, properties, _look(properties))
         elif name in (*_BREAKS, "fldChar", "instrText"):
             # A field that goes on in another paragraph, as a table of contents does, stays put.
             yield Kept(Kind.BREAK, [run])

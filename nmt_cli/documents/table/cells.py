@@ -19,7 +19,7 @@ _HEAD_ROWS = 200  # that the delimiter is judged by
 _SPACES = re.compile(" *")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: list[str]
     extents: list[tuple[int, int]]
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    rows: list[Row]
+    rows: list[TableRow]
     delimiter: str
     has_quoting: bool  # In TSV, quotes may be only text.
 
@@ -78,7 +78,7 @@ def _choose_delimiter(file: InputFile, text: str, columns: tuple[str, str] | Non
     suffix = format_suffix(Path(file.name))
 
     def merit(delimiter: str) -> tuple[bool, int]:
-        rows: list[Row] = []
+        rows: list[TableRow] = []
         with suppress(NmtError):  # A wrong delimiter breaks quotes.
             rows.extend(islice(_rows(file, text, delimiter, delimiter != "\t"), _HEAD_ROWS))
         title = columns[0] if columns and not columns[0].isdecimal() else None
@@ -97,7 +97,7 @@ def _choose_delimiter(file: InputFile, text: str, columns: tuple[str, str] | Non
     return best
 
 
-def _rows(file: InputFile, text: str, delimiter: str, has_quoting: bool) -> Iterator[Row]:
+def _rows(file: InputFile, text: str, delimiter: str, has_quoting: bool) -> Iterator[TableRow]:
     """`csv` gives no positions, but a cell's length in the file follows from its text."""
     stream = io.StringIO(text, newline="")
     reader = csv.reader(
@@ -119,7 +119,7 @@ def _rows(file: InputFile, text: str, delimiter: str, has_quoting: bool) -> Iter
                     length += len('""') + cell.count('"')
                 extents.append((start, start + length))
                 start += length + len(delimiter)
-            yield Row(line, cells, extents)
+            yield TableRow(line, cells, extents)
             line, start = reader.line_num + 1, stream.tell()
     except csv.Error as error:
         raise file.error(
@@ -129,7 +129,7 @@ def _rows(file: InputFile, text: str, delimiter: str, has_quoting: bool) -> Iter
         ) from None
 
 
-def _refuse_surplus(file: InputFile, rows: list[Row], delimiter: str) -> None:
+def _refuse_surplus(file: InputFile, rows: list[TableRow], delimiter: str) -> None:
     """Such a row has the delimiter inside a sentence, of which only a part would be translated."""
     widths = Counter(len(row.cells) for row in rows if row.count_filled() > 1)
     for width, _ in widths.most_common(1):

@@ -8,7 +8,7 @@ from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.documents.input_file import MAX_BYTES, InputFile
 from nmt_cli.documents.messages.message import Message, Syntax
 from nmt_cli.documents.splicing import Edit, splice
-from nmt_cli.documents.table.cells import Row, read_table
+from nmt_cli.documents.table.cells import TableRow, read_table
 from nmt_cli.errors import NmtError, OptionError
 from nmt_cli.text.labels import SOURCE, TARGET, fit
 from nmt_cli.text.languages import Languages
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 class _Layout(NamedTuple):
-    header: Row | None
+    header: TableRow | None
     source: int
     target: int
     new_title: str = ""  # It is set if the target's column is to be added to the header.
@@ -82,7 +82,7 @@ class TableDocument(Document):
                 edits.append(self._set(row, ""))
         return self.file.encode(splice(self._text, edits))
 
-    def _set(self, row: Row, text: str) -> Edit:
+    def _set(self, row: TableRow, text: str) -> Edit:
         # A spreadsheet shows what follows an apostrophe as text, and never runs it.
         if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
             text = "'" + text
@@ -92,7 +92,7 @@ class TableDocument(Document):
         end = row.extents[-1][1]
         return Edit(end, end, self._table.delimiter * (column + 1 - len(row.cells)) + cell)
 
-    def _given(self, rows: list[Row], columns: tuple[str, str]) -> _Layout:
+    def _given(self, rows: list[TableRow], columns: tuple[str, str]) -> _Layout:
         """With two numbers the first row is translated too, unless it names the source language."""
         source, target = columns
         width = max(len(row.cells) for row in rows)
@@ -118,7 +118,7 @@ class TableDocument(Document):
             return _Layout(None, read, written)
         return _Layout(header, read, written, "" if header.cell(written) else self.languages.target)
 
-    def _implied(self, rows: list[Row]) -> _Layout:
+    def _implied(self, rows: list[TableRow]) -> _Layout:
         """Without --columns, the header must name the source, or there is only one column."""
         width = max(len(row.cells) for row in rows)
         for row in rows[:_HEADER_ROWS]:
@@ -131,13 +131,13 @@ class TableDocument(Document):
             return _Layout(None, 0, 1)
         raise self._refusal(f"{self.file.name} does not say which column to translate.", rows)
 
-    def _naming(self, row: Row, side: int) -> list[int]:
+    def _naming(self, row: TableRow, side: int) -> list[int]:
         fits = [fit(cell, self.languages, side) for cell in row.cells]
         best = max(fits)
         return [column for column, each in enumerate(fits) if each and each == best]
 
-    def _refusal(self, fault: str, rows: list[Row]) -> NmtError:
-        first = max(rows[:_HEADER_ROWS], key=Row.count_filled)
+    def _refusal(self, fault: str, rows: list[TableRow]) -> NmtError:
+        first = max(rows[:_HEADER_ROWS], key=TableRow.count_filled)
         shown = [f"  {n}: {normalize(cell)[:60]}" for n, cell in enumerate(first.cells, start=1)]
         advice = "Name the column to read and the one to write with --columns SOURCE,TARGET."
         return NmtError("\n".join([fault, *shown[:_MAX_SHOWN], advice]))

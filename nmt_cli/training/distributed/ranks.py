@@ -13,9 +13,9 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.devices import check_usable
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.training.distributed.network import meet_peers
 
 Value = TypeVar("Value")

@@ -17,8 +17,8 @@ from pathlib import Path
 from queue import Empty, Queue
 from typing import Any
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.errors import ResumableError, StoppedError
-from nmt_cli.reporter import Reporter
 from nmt_cli.training.distributed.ranks import PeerLostError
 from nmt_cli.training.start import TrainRequest
 

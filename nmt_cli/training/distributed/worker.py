@@ -7,9 +7,9 @@ import threading
 import traceback
 from typing import IO, Any
 
+from nmt_cli.callbacks import Reporter
 from nmt_cli.devices import keep_freed_memory
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import Reporter
 from nmt_cli.training.processes import stopping_on_signals, train_as_rank
 
 

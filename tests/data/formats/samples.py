@@ -5,9 +5,9 @@ import io
 import json
 from pathlib import Path
 
+from nmt_cli.callbacks import SILENT
 from nmt_cli.data.corpus import Corpus, with_columns
 from nmt_cli.data.formats.reading import Columns
-from nmt_cli.reporter import SILENT
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import normalize
 

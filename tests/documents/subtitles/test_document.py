@@ -97,7 +97,7 @@ def test_a_long_pause_ends_a_sentence():
 
 def test_a_capital_starts_a_sentence_only_where_there_are_no_full_stops():
     assert len(read(SrtDocument, srt("He went to", "London.")).units) == 1
-    assert len(read(SrtDocument, srt("Row your boat", "Life is a dream")).units) == 2
+    assert len(read(SrtDocument, srt("TableRow your boat", "Life is a dream")).units) == 2
 
 
 def test_a_translation_of_the_same_length_is_cut_at_the_same_places():

@@ -10,11 +10,11 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, pad
 
+from nmt_cli.callbacks import SILENT
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError
-from nmt_cli.reporter import SILENT
 from nmt_cli.training.distributed.gradients import Gradients
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.processes import train
@@ -113,7 +113,7 @@ def test_what_a_library_prints_in_a_worker_reaches_stderr(data, tmp_path, monkey
 def test_a_rank_that_falls_silent_ends_the_others(tmp_path):
     program = f"""
 import os, signal, sys, torch
-from nmt_cli.reporter import SILENT
+from nmt_cli.callbacks import SILENT
 from nmt_cli.training.distributed import ranks
 ours = ranks.join_ranks(torch.device("cpu"), int(sys.argv[1]), 2, "{(tmp_path / "store").as_uri()}")
 ranks._HEARTBEAT, ranks._SILENCE_LIMIT = 0.1, 3

@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import torch
 from sacrebleu.metrics import BLEU
@@ -78,7 +79,13 @@ def our_contenders(
 ) -> dict[str, Translate]:
     def load(precision: str, cuda_graphs: bool = False) -> partial[list[str]]:
         translator = Translator([model], torch.device(given.device), precision, cuda_graphs)
-        return partial(translator.translate, raw=True, **asdict(config))
+
+        def translate(lines: list[str], **options: Any) -> list[str]:
+            # CTranslate2 leaves OpenMP with the number of threads that it last used itself.
+            torch.set_num_threads(given.threads)
+            return translator.translate(lines, **options)
+
+        return partial(translate, raw=True, **asdict(config))
 
     default = load("auto")
     contenders: dict[str, Translate] = {"nmt": default}

@@ -134,6 +134,7 @@ class TrainConfig(_Table):
     checkpoint_every: int = 1500  # updates; 0: spread evenly over the run
     average_last: int = _between(5, 1)
     keep_last: int = _between(5, 1)  # checkpoints, if that is more than are averaged
+    best_metric: Literal["bleu", "chrf", "loss"] = "bleu"  # that checkpoints are compared by
     patience: int = 0  # checkpoints without a better score; 0: never stop early
 
     def __post_init__(self) -> None:

@@ -95,7 +95,7 @@ def _hand_over(
 ) -> PipelineResult:
     """Saves the final model, its translations and its scores."""
     run = Run(folder / "run", reporter)
-    final, start = choose_final_model(run, earlier, dataset, device, precision, reporter)
+    final, start, metric = choose_final_model(run, earlier, dataset, device, precision, reporter)
     with new_folder(folder / "model", replace=True) as draft:
         final.model.save(draft)
         add_screen(draft, {dataset.languages: dataset.text("valid")[0]}, reporter)
@@ -115,7 +115,7 @@ def _hand_over(
     before = None
     if start:
         lines_before = lines if start is final else translate(start.model)
-        before = Baseline(start.valid_bleu, scores_of(lines_before, SILENT))
+        before = Baseline(start.valid_bleu, scores_of(lines_before, SILENT), start.valid_score)
     result = PipelineResult(
         made_from=_made_from(final, earlier, folder),
         beam_size=final.model.decode.beam_size,
@@ -123,6 +123,8 @@ def _hand_over(
         split=split,
         scores=scores_of(lines, reporter),
         step=run.checkpoints()[-1].state.step,
+        metric=metric.name,
+        valid_score=final.valid_score,
         before=before,
     )
     result.write(folder)

@@ -30,7 +30,7 @@ def select_checkpoints(
     if last and len(folders) < last:
         reporter.warn(
             f"There are only {len(folders)} checkpoints to average, not {last}. "
-            "A run keeps more with a higher train.average_last."
+            "A run keeps more with a higher train.keep_last."
         )
     return folders
 

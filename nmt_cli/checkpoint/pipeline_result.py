@@ -17,6 +17,7 @@ class Baseline:
 
     valid_bleu: float
     scores: Scores
+    valid_score: float  # by the result's `metric`
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class PipelineResult:
     split: str  # of `scores`: "test" or, without a test set, "valid"
     scores: Scores
     step: int  # the run's last update then; a run that is extended leaves the result behind
+    metric: str  # the run's `train.best_metric`
+    valid_score: float  # by that metric
     before: Baseline | None = None
 
     @staticmethod
@@ -35,9 +38,11 @@ class PipelineResult:
         try:
             fields = RESULT_FORMAT.read(folder)
             with reading(folder / RESULT_FORMAT.header):
-                if fields["before"]:
-                    fields["before"] = Baseline(**fields["before"])
-                return PipelineResult(**fields)
+                if before := fields["before"]:
+                    fields["before"] = Baseline(**{"valid_score": before["valid_bleu"]} | before)
+                # A result that names no metric was chosen by BLEU.
+                by_bleu = {"metric": "bleu", "valid_score": fields["valid_bleu"]}
+                return PipelineResult(**by_bleu | fields)
         except DamagedError:
             return None
 

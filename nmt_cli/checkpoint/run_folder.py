@@ -165,7 +165,7 @@ def _set_aside(folder: Path) -> None:
 
 
 def _by_merit(checkpoints: Sequence[Checkpoint]) -> list[Checkpoint]:
-    return sorted(checkpoints, key=lambda each: each.validation.merit() if each.validation else ())
+    return sorted(checkpoints, key=Checkpoint.merit)
 
 
 def find_model(path: Path, reporter: Reporter = SILENT) -> Path:

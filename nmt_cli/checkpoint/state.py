@@ -7,6 +7,7 @@ from torch import Tensor
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.tensor_file import read_tensors, write_tensors
+from nmt_cli.checkpoint.validation_metrics import BestMetric, Validation
 from nmt_cli.config import DecodeConfig, Recipe, Settings
 from nmt_cli.data.batching import Place, UpdateShape
 from nmt_cli.errors import NmtError
@@ -15,14 +16,8 @@ from nmt_cli.storage import Format, check_digests, digests_of, new_folder, readi
 CHECKPOINT_FORMAT = Format("nmt checkpoint", 2, "training.json")
 OPTIMIZER_FILE = "optimizer.safetensors"
 
-
-@dataclass(frozen=True)
-class Validation:
-    bleu: float
-    loss: float  # per target token, without label smoothing
-
-    def merit(self) -> tuple[float, float]:
-        return self.bleu, -self.loss
+# From when BLEU was the only metric.
+_FORMER_NAMES = {"best_bleu": "best_score", "start_bleu": "start_score"}
 
 
 @dataclass
@@ -41,7 +36,7 @@ class TrainingState:
     validated_step: int = 0
     validated_seconds: float = 0
     validation_took: float = 0  # seconds, the last time
-    best_bleu: float | None = None
+    best_score: float | None = None  # by `metric`
     best_loss: float | None = None
     checkpoints_without_gain: int = 0
     automatic: list[str] = field(default_factory=list)  # settings that follow the run's length
@@ -49,7 +44,11 @@ class TrainingState:
     built_in: dict[str, Settings] | None = None
     parent: str | None = None  # the model that is fine-tuned
     inherited_pieces: int = 0  # in its vocabulary; any further ones are new
-    start_bleu: float | None = None  # that it had, which is validated as update 0
+    start_score: float | None = None  # that it had, which is validated as update 0
+
+    @property
+    def metric(self) -> BestMetric:
+        return BestMetric(self.recipe.train.best_metric)
 
     @property
     def share_done(self) -> float:
@@ -60,6 +59,10 @@ class TrainingState:
         return 0 < self.recipe.train.patience <= self.checkpoints_without_gain
 
     @property
+    def has_stopped_early(self) -> bool:
+        return self.is_out_of_patience and self.share_done < 1
+
+    @property
     def is_over(self) -> bool:
         return self.share_done == 1 or self.is_out_of_patience
 
@@ -68,23 +71,24 @@ class TrainingState:
         return {"step": self.step, "epoch": self.place.epoch + 1, "minutes": minutes}
 
     def count_validation(self, result: Validation, took: float) -> bool:
-        """Notes the result for the present step, and returns whether its BLEU is the best."""
+        """Notes the result for the present step, and returns whether its score is the best."""
+        score = self.metric.of(result)
         if self.step == 0:  # Patience ignores it, since a high rate may do harm before it helps.
-            self.start_bleu = result.bleu
+            self.start_score = score
             return False
-        has_best_bleu = self.best_bleu is None or result.bleu > self.best_bleu
+        has_best_score = self.metric.is_better(score, self.best_score)
         has_best_loss = self.best_loss is None or result.loss < self.best_loss
-        if has_best_bleu:
-            self.best_bleu = result.bleu
+        if has_best_score:
+            self.best_score = score
         if has_best_loss:
             self.best_loss = result.loss
-        if has_best_bleu or has_best_loss:
+        if has_best_score or has_best_loss:
             self.checkpoints_without_gain = 0
         else:
             self.checkpoints_without_gain += 1
         self.validated_step, self.validated_seconds = self.step, self.seconds
         self.validation_took = took
-        return has_best_bleu and (self.start_bleu is None or result.bleu > self.start_bleu)
+        return has_best_score and self.metric.is_better(score, self.start_score)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,9 @@ class Checkpoint:
     def open(folder: Path) -> "Checkpoint":
         header = CHECKPOINT_FORMAT.read(folder)
         with reading(folder / CHECKPOINT_FORMAT.header, NmtError):
-            state = dict(header["state"])
+            state = {
+                _FORMER_NAMES.get(key, key): value for key, value in dict(header["state"]).items()
+            }
             state["recipe"] = Recipe.from_settings(state["recipe"])
             state["shape"], state["place"] = UpdateShape(**state["shape"]), Place(**state["place"])
             validation = Validation(**header["validation"]) if header["validation"] else None
@@ -122,10 +128,19 @@ class Checkpoint:
             }
             CHECKPOINT_FORMAT.write(draft, header)
 
+    def merit(self) -> tuple[float, ...]:
+        """The higher the better. The loss decides among equal scores."""
+        if self.validation is None:
+            return ()
+        metric = self.state.metric
+        return metric.merit(metric.of(self.validation)), -self.validation.loss
+
     @property
     def is_worse_than_start(self) -> bool:
-        start_bleu = self.state.start_bleu
-        return bool(self.validation and start_bleu and self.validation.bleu < start_bleu)
+        metric, start_score = self.state.metric, self.state.start_score
+        if self.validation is None or start_score is None:
+            return False
+        return metric.is_better(start_score, metric.of(self.validation))
 
     def change_search(self, decode: DecodeConfig) -> None:
         self.verify()  # Writing it anew would give damaged files a valid checksum.

@@ -68,9 +68,11 @@ def make_charts(runs: Sequence[RunSummary]) -> list[Chart]:
         return all_series
 
     losses = [_without_start(series) for series in training("loss") + validation("loss", min)]
+    is_by_chrf = any(run.metric.name == "chrf" for run in runs)
     by_title = {
         "Loss: training (line) and validation (dots)": losses,
         "Validation BLEU, greedy": validation("bleu", max),
+        "Validation chrF, greedy": validation("chrf", max) if is_by_chrf else [],
         "Learning rate": training("learning_rate"),
         "Target tokens a second": training("tokens_per_second"),
     }

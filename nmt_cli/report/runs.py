@@ -10,6 +10,7 @@ from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.checkpoint.run_status import RunState, RunStatus, current_recipe, run_state
+from nmt_cli.checkpoint.validation_metrics import BestMetric
 from nmt_cli.config import Settings
 from nmt_cli.errors import NmtError
 from nmt_cli.report.final_model import FinalModel, read_final_model
@@ -33,6 +34,10 @@ class RunSummary:
     log: list[dict[str, Any]]
     final_model: FinalModel | None
     samples: Samples | None
+
+    @property
+    def metric(self) -> BestMetric:
+        return BestMetric(self.settings["train.best_metric"])
 
     @property
     def last_entry(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.averaging import average, select_checkpoints
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.checkpoint.validation_metrics import BestMetric
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.validation import Validator
@@ -17,11 +18,13 @@ class Finalist(NamedTuple):
     model: Model
     made_from: str
     valid_bleu: float  # with the run's search
+    valid_score: float  # by the run's `train.best_metric`
 
 
 class Finalists(NamedTuple):
     chosen: Finalist
     start: Finalist | None  # the model that was fine-tuned
+    metric: BestMetric
 
 
 def choose_final_model(
@@ -47,14 +50,18 @@ def choose_final_model(
     if earlier:
         models["the model from before"] = earlier.with_record(decode=decode)
     validator = Validator(dataset, Ranks(device), SILENT, is_fine_tuning=start is not None)
-    finalists = [
-        Finalist(model, name, validator.bleu(model, decode.beam_size, precision))
-        for name, model in models.items()
-    ]
-    chosen, *others = sorted(finalists, key=lambda finalist: -finalist.valid_bleu)
+    metric, finalists = best.state.metric, []
+    for name, model in models.items():
+        scores = validator.scores(model, decode.beam_size, precision)
+        if metric.name == "loss":
+            scores["loss"] = validator.loss_of(model, precision)
+        finalists.append(Finalist(model, name, scores["bleu"], scores[metric.name]))
+    chosen, *others = sorted(finalists, key=lambda finalist: -metric.merit(finalist.valid_score))
     if others:
+        search = "" if metric.name == "loss" else f" with beam {decode.beam_size}"
         reporter.note(
-            f"Chose {chosen.made_from} (validation BLEU {chosen.valid_bleu:.2f} with beam "
-            f"{decode.beam_size}) over {others[0].made_from} ({others[0].valid_bleu:.2f})."
+            f"Chose {chosen.made_from} (validation {metric.title} "
+            f"{metric.show(chosen.valid_score)}{search}) over {others[0].made_from} "
+            f"({metric.show(others[0].valid_score)})."
         )
-    return Finalists(chosen, finalists[0] if start else None)
+    return Finalists(chosen, finalists[0] if start else None, metric)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.checkpoint.state import Checkpoint, Validation
+from nmt_cli.checkpoint.state import Checkpoint
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.data.batching import updates
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.mixture import Mixture
@@ -37,7 +38,7 @@ class Loop:
         state, config, pairs = self.state, self.state.recipe.train, dataset.with_examples
         self.progress.began()
         self.updater.try_largest_batch(pairs)
-        if state.parent and state.step == 0 and state.start_bleu is None:
+        if state.parent and state.step == 0 and state.start_score is None:
             self._validate_and_save(self.trained.as_it_came())
         mixture = Mixture.of(dataset, config)
         stream = updates(pairs.lengths, mixture.epoch, state.shape, config.seed, state.place)

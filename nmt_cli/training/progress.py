@@ -1,10 +1,11 @@
 """What a run tells its user and its log while it trains."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from nmt_cli.callbacks import Reporter
-from nmt_cli.checkpoint.state import TrainingState, Validation
+from nmt_cli.checkpoint.state import TrainingState
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.training import schedule
 from nmt_cli.training.log import Log
 from nmt_cli.training.updater import Outcome, Updater
@@ -62,19 +63,23 @@ class Progress:
 
     def validated(self, result: Validation, is_best: bool) -> None:
         perplexity = math.exp(min(result.loss, _HIGHEST_LOSS))
-        self.log.add("validation", loss=result.loss, perplexity=perplexity, bleu=result.bleu)
+        figures = {name: value for name, value in asdict(result).items() if value is not None}
+        self.log.add("validation", **figures, perplexity=perplexity)
         when = f"Update {self.state.step:,}, epoch {self.state.place.epoch + 1}"
         if self.state.step == 0:
             when = "Before fine-tuning"
-        best = " (best BLEU)" if is_best else ""
+        scores = f"BLEU {result.bleu:.2f}"
+        if self.state.metric.name == "chrf":
+            scores += f", chrF {result.chrf:.2f}"
+        best = f" (best {self.state.metric.title})" if is_best else ""
         self.reporter.note(
             f"{when}: validation loss {result.loss:.3f}, perplexity {perplexity:,.2f}, "
-            f"greedy BLEU {result.bleu:.2f}{best}"
+            f"greedy {scores}{best}"
         )
 
     def ended(self) -> None:
         self._show(1)
-        if self.state.is_out_of_patience:
+        if self.state.has_stopped_early:
             self.reporter.note(f"Stopped early. {how_to_extend(self.state)}")
 
     def _log_interval(self, rate: float) -> None:
@@ -88,16 +93,18 @@ class Progress:
 
     def _show(self, share_done: float) -> None:
         detail = self.speed_and_loss
-        if self.state.best_bleu is not None:
-            detail += f", best BLEU {self.state.best_bleu:.1f}"
+        metric, best_score = self.state.metric, self.state.best_score
+        if best_score is not None:
+            detail += f", best {metric.title} {metric.show(best_score)}"
         self.reporter.progress("Training", share_done, 1, detail)
 
 
 def how_to_extend(state: TrainingState) -> str:
-    if state.is_out_of_patience:
+    if state.has_stopped_early:
         count = state.checkpoints_without_gain
         return f"The last {count} checkpoints were no better; raise train.patience to go on."
+    also_patience = ", and raise train.patience too" if state.is_out_of_patience else ""
     return (
         f"To train it further, raise --steps above {state.step:,} or --minutes above "
-        f"{state.seconds / 60:.1f}."
+        f"{state.seconds / 60:.1f}{also_patience}."
     )

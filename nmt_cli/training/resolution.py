@@ -32,6 +32,7 @@ _FIXED_FOR_A_RUN = (
     "train.copy_share",
     "train.embeddings",
     "train.pieces",
+    "train.best_metric",
 )
 
 

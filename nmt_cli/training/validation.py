@@ -1,21 +1,23 @@
-"""Loss and BLEU on the validation set, shared among the ranks."""
+"""Loss, BLEU and chrF on the validation set, shared among the ranks."""
 
 import math
 import random
 
 import numpy as np
 import torch
+from sacrebleu.metrics.base import Metric
+from sacrebleu.metrics.chrf import CHRF
 
 from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.state import Validation
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.data.batching import plan_batches
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.data.span_examples import with_tokens_for_own_spans
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
-from nmt_cli.scoring.metrics import bleu_metric
+from nmt_cli.scoring.metrics import RunningScore, bleu_metric
 from nmt_cli.text.lines import is_blank, normalize
 from nmt_cli.text.placeholder_tokens import spaces_last
 from nmt_cli.training.distributed.ranks import Ranks
@@ -39,8 +41,11 @@ class Validator:
         sources, references = dataset.text("valid")
         every = math.ceil(len(sources) / _MOST_PAIRS)
         sources, references = sources[::every], references[::every]
-        self.metric = bleu_metric([references], dataset.languages.target, reporter=reporter)
-        self.sources = sources
+        self.metrics = {
+            "bleu": bleu_metric(None, dataset.languages.target, reporter=reporter),
+            "chrf": CHRF(),
+        }
+        self.sources, self.references = sources, references
         pairs = [pair for pair in zip(sources, references, strict=True) if not is_blank(pair[0])]
         with_tokens = is_fine_tuning and bool(dataset.vocabulary.placeholder_tokens)
         self.pairs = _encode(pairs, dataset, with_tokens)
@@ -53,11 +58,10 @@ class Validator:
                 "Run again with a lower train.learning_rate, or with --precision bf16 or fp32."
             )
         precision = "auto" if self.ranks.device.type == "cpu" else updater.precision
-        return Validation(
-            self.bleu(model, 1, precision), loss / int(self.pairs.lengths[:, 1].sum())
-        )
+        scores = self.scores(model, 1, precision)
+        return Validation(loss=loss / int(self.pairs.lengths[:, 1].sum()), **scores)
 
-    def bleu(self, model: Model, beam_size: int, precision: str) -> float:
+    def scores(self, model: Model, beam_size: int, precision: str) -> dict[str, float]:
         translator = Translator([model], self.ranks.device, precision)
         raw = not model.limits.copies_placeholders and not self.is_fine_tuning
         share = self.sources[self.ranks.rank :: self.ranks.size]
@@ -65,7 +69,16 @@ class Validator:
         outputs = [""] * len(self.sources)
         for rank, texts in enumerate(self.ranks.gather(own)):
             outputs[rank :: self.ranks.size] = texts
-        return self.metric.corpus_score(outputs, None).score
+        return {
+            name: _corpus_score(metric, outputs, self.references)
+            for name, metric in self.metrics.items()
+        }
+
+    def loss_of(self, model: Model, precision: str) -> float:
+        """The loss of a model that is not in training, such as an average, over all its pieces."""
+        translator = Translator([model], self.ranks.device, precision)
+        found = [each for each in translator.rescore(self.sources, self.references) if each]
+        return -sum(each.log_prob for each in found) / max(1, sum(each.pieces for each in found))
 
     @torch.no_grad()
     def _loss(self, updater: Updater) -> float:
@@ -84,6 +97,13 @@ class Validator:
                 updater.shrink_batches(lengths[batch])
                 batches += np.array_split(batch, 2)
         return total
+
+
+def _corpus_score(metric: Metric, outputs: list[str], references: list[str]) -> float:
+    running = RunningScore(metric)
+    for output, reference in zip(outputs, references, strict=True):
+        running.add(output, [reference])
+    return running.score()
 
 
 def _encode(pairs: list[tuple[str, str]], dataset: Dataset, with_tokens: bool) -> EncodedPairs:

@@ -3,6 +3,7 @@
 from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.pipeline_result import Baseline, PipelineResult
 from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.checkpoint.validation_metrics import BestMetric
 from nmt_cli.data.dataset import Dataset
 
 # A corpus with fewer pairs, on which a model stays below this BLEU, was too small for the job.
@@ -17,31 +18,38 @@ def sum_up(run: Run, dataset: Dataset, reporter: Reporter) -> None:
     if not start or not start.validation:
         if not best.state.parent:
             advise_on_small_corpus(dataset, best.validation.bleu, reporter)
-    elif best.state.step == 0:
-        _warn_of_no_gain(start.validation.bleu, reporter)
+        return
+    metric = best.state.metric
+    if best.state.step == 0:
+        _warn_of_no_gain(metric, metric.of(start.validation), reporter)
     else:
-        reporter.note(
-            f"Fine-tuning took greedy validation BLEU from {start.validation.bleu:.2f} to "
-            f"{best.validation.bleu:.2f}, in {best.folder.name}."
-        )
+        change = _change(metric, metric.of(start.validation), metric.of(best.validation))
+        search = "" if metric.name == "loss" else "greedy "
+        reporter.note(f"Fine-tuning took {search}validation {change}, in {best.folder.name}.")
 
 
 def compare_with_start(result: PipelineResult, before: Baseline, reporter: Reporter) -> None:
-    if result.valid_bleu <= before.valid_bleu:
-        _warn_of_no_gain(before.valid_bleu, reporter)
+    metric = BestMetric(result.metric)
+    if not metric.is_better(result.valid_score, before.valid_score):
+        _warn_of_no_gain(metric, before.valid_score, reporter)
         return
-    changes = f"validation BLEU from {before.valid_bleu:.2f} to {result.valid_bleu:.2f}"
+    changes = f"validation {_change(metric, before.valid_score, result.valid_score)}"
     if result.split == "test":
-        changes += (
-            f", and test BLEU from {before.scores['bleu']:.2f} to {result.scores['bleu']:.2f}"
-        )
+        name = metric.name if metric.name in result.scores else "bleu"  # A test set has no loss.
+        change = _change(BestMetric(name), float(before.scores[name]), float(result.scores[name]))
+        changes += f", and test {change}"
     reporter.note(f"Fine-tuning took {changes}.")
 
 
-def _warn_of_no_gain(bleu: float, reporter: Reporter) -> None:
+def _change(metric: BestMetric, before: float, after: float) -> str:
+    return f"{metric.title} from {metric.show(before)} to {metric.show(after)}"
+
+
+def _warn_of_no_gain(metric: BestMetric, score: float, reporter: Reporter) -> None:
     reporter.warn(
-        f"Fine-tuning did not beat the starting model (validation BLEU {bleu:.2f}), so the result "
-        "has its weights, unchanged.\nMore pairs may help, or a lower train.learning_rate."
+        f"Fine-tuning did not beat the starting model (validation {metric.title} "
+        f"{metric.show(score)}), so the result has its weights, unchanged.\n"
+        "More pairs may help, or a lower train.learning_rate."
     )
 
 

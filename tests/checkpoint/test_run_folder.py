@@ -2,7 +2,8 @@ from dataclasses import replace
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.checkpoint.state import Checkpoint, Validation
+from nmt_cli.checkpoint.state import Checkpoint
+from nmt_cli.checkpoint.validation_metrics import Validation
 
 
 def test_pruning_keeps_the_best_and_what_averaging_needs(unbroken, tmp_path):

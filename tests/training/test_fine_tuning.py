@@ -7,7 +7,7 @@ import torch
 
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run, find_model
-from nmt_cli.checkpoint.state import Validation
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.errors import NmtError

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.checkpoint.state import Validation
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.errors import StoppedError
 from nmt_cli.training.processes import train
 from nmt_cli.training.validation import Validator

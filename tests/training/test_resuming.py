@@ -7,7 +7,7 @@ import pytest
 
 import nmt_cli
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.checkpoint.state import Validation
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError, StoppedError
 from nmt_cli.training.processes import train

@@ -8,7 +8,7 @@ import pytest
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.run_status import RunStatus, run_state
-from nmt_cli.checkpoint.state import Validation
+from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.errors import NmtError
 from nmt_cli.training.processes import train
 from nmt_cli.training.updater import Updater

@@ -123,6 +123,8 @@ class TrainConfig(_Table):
     optimizer: Literal["adam", "muon", "adafactor"] = "adam"
     embeddings: Literal["all", "new"] = "all"  # that learn; new: of the pieces that --from lacks
     pieces: Literal["all", "used"] = "all"  # in the softmax; used: those that the data has
+    # What --precision auto multiplies in, on a CPU that lacks bf16.
+    fallback_precision: Literal["fp32", "int16"] = "fp32"
     beta1: float = _between(0.9, 0, 0.9999)
     beta2: float = _between(0.98, 0, 0.9999)
     epsilon: float = _between(1e-9, 1e-30, 1)

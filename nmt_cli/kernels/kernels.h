@@ -1,9 +1,11 @@
 // All kernels. They take plain pointers and no torch headers, so one build serves every torch.
 #include "interface.h"
 #include "training/attention.h"
+#include "training/fixed_point.h"
 #include "training/loss.h"
 #include "training/products.h"
 #include "training/residual.h"
+#include "training/weight_gradient.h"
 #include "translation/activation.h"
 #include "translation/attention.h"
 #include "translation/batch.h"
@@ -34,6 +36,9 @@ extern "C" const char* describe_kernels() {
       DESCRIBE(add_dropped) + DESCRIBE(add_weight_gradient) + DESCRIBE(attention_backward) +
       DESCRIBE(attention_forward) + DESCRIBE(drop) + DESCRIBE(logits_to_gradients) +
       DESCRIBE(norm_backward) + DESCRIBE(norm_forward) + DESCRIBE(pack_panels) +
-      DESCRIBE(panels_bytes) + DESCRIBE(product);
+      DESCRIBE(panels_bytes) + DESCRIBE(product) +
+      // Training in int16
+      DESCRIBE(fixed_add_weight_gradient) + DESCRIBE(fixed_panels) + DESCRIBE(fixed_panels_bytes) +
+      DESCRIBE(fixed_product);
   return lines.c_str();
 }

@@ -59,6 +59,16 @@ INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   return sums;
 }
 
+// Adds to each lane the dot product of its two int16 numbers in a with those in b.
+INLINE Ints add_products(Ints sums, Ints a, Ints b, int16_t) {
+#ifdef __AVX512VNNI__
+  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+#else
+  asm("vpaddd %1, %0, %0" : "+v"(sums) : "v"(_mm512_madd_epi16((__m512i)a, (__m512i)b)));
+#endif
+  return sums;
+}
+
 // bf16. In assembly, so that the compiler puts these instructions nowhere else: not every
 // processor that runs this build has them.
 struct BFloat {
@@ -119,6 +129,11 @@ INLINE Floats odds(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b,
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   __m256i pairs = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
   asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))));
+  return sums;
+}
+
+INLINE Ints add_products(Ints sums, Ints a, Ints b, int16_t) {
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
   return sums;
 }
 

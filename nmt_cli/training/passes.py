@@ -12,7 +12,7 @@ from nmt_cli.devices import DTYPES, suitable_attention
 from nmt_cli.kernels import Kernels, usable_kernels
 from nmt_cli.kernels.training.attention import PackedAttention
 from nmt_cli.kernels.training.leaves import swap_in_kernels
-from nmt_cli.kernels.training.products import Products
+from nmt_cli.kernels.training.products import FixedPointProducts, Products
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.embedding import Embedding
@@ -118,11 +118,18 @@ def _spread(x: Tensor, layout: Packed) -> Tensor:
 
 
 class KernelPass(TorchPass):
-    """Rounds where autocast does, or later: products take and give `precision`, sums are fp32."""
+    """Rounds where autocast does, or later: products take and give `precision`, sums are fp32.
+
+    In int16, only the factors of the products are rounded, and all else is as in fp32.
+    """
 
     def __init__(self, model: Transformer, precision: str, kernels: Kernels) -> None:
-        super().__init__(model, precision)
-        self.products = Products(kernels, self.dtype)
+        if precision == "int16":
+            super().__init__(model, "fp32")
+            self.products: Products = FixedPointProducts(kernels)
+        else:
+            super().__init__(model, precision)
+            self.products = Products(kernels, self.dtype)
         swap_in_kernels(model, self.products)
 
     def should_pack(self, target: np.ndarray) -> bool:
@@ -183,6 +190,6 @@ def fastest_pass(model: Transformer, precision: str) -> TorchPass:
         widths = config.d_model, config.d_ff, config.heads * config.d_k, config.heads * config.d_v
         for kernels in usable_kernels():
             pairs_up = kernels.has_bf16 and not any(width % 2 for width in widths)
-            if precision == "fp32" or (precision == "bf16" and pairs_up):
+            if precision in ("fp32", "int16") or (precision == "bf16" and pairs_up):
                 return KernelPass(model, precision, kernels)
     return TorchPass(model, precision)

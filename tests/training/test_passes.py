@@ -113,6 +113,11 @@ def test_the_kernels_pass(kernels, precision, threads, settings):
     check_pass(lambda model: KernelPass(model, precision, kernels), settings, tolerance)
 
 
+@pytest.mark.parametrize("kernels", usable_kernels(), ids=lambda kernels: kernels.instruction_set)
+def test_the_kernels_pass_in_int16(kernels):
+    check_pass(lambda model: KernelPass(model, "int16", kernels), SHAPES[1], 0.02)
+
+
 @pytest.mark.parametrize("kernels", [None, *usable_kernels()[:1]])
 @pytest.mark.parametrize("family", ["flan-t5", "nllb"])
 @pytest.mark.parametrize("frozen", FROZEN)

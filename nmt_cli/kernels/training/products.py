@@ -1,7 +1,9 @@
 """Matrix products through the kernels. Activations are [tokens, width]; weights stay fp32."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -36,8 +38,7 @@ class Products:
     ) -> Tensor:
         """max(floor, x · panels + bias), and zero wherever `gate` is not positive."""
         out = x.new_empty((len(x), columns))
-        self.kernels.product(
-            self.dtype.itemsize,
+        self._product(
             x.data_ptr(),
             x.stride(0),
             *x.shape,
@@ -58,8 +59,7 @@ class Products:
                 bias.grad += outer.sum(0, dtype=bias.dtype)
             return
         outputs, inputs = weight.shape
-        self.kernels.add_weight_gradient(
-            self.dtype.itemsize,
+        self._add_weight_gradient(
             outer.data_ptr(),
             outer.stride(0),
             outputs,
@@ -69,6 +69,36 @@ class Products:
             gradient_address(weight),
             gradient_address(bias),
         )
+
+    @property
+    def _product(self) -> Callable[..., None]:
+        return partial(self.kernels.product, self.dtype.itemsize)
+
+    @property
+    def _add_weight_gradient(self) -> Callable[..., None]:
+        return partial(self.kernels.add_weight_gradient, self.dtype.itemsize)
+
+
+@dataclass(frozen=True)
+class FixedPointProducts(Products):
+    """Takes and gives fp32, and rounds both factors to int16 on the way."""
+
+    dtype: torch.dtype = torch.float32
+
+    def pack(self, weight: Tensor, transposed: bool) -> Tensor:
+        shape = weight.T.shape if transposed else weight.shape
+        panels = super().pack(weight, transposed)
+        rounded = torch.empty(self.kernels.fixed_panels_bytes(*shape), dtype=torch.int8)
+        self.kernels.fixed_panels(panels.data_ptr(), *shape, rounded.data_ptr())
+        return rounded
+
+    @property
+    def _product(self) -> Callable[..., None]:
+        return self.kernels.fixed_product
+
+    @property
+    def _add_weight_gradient(self) -> Callable[..., None]:
+        return self.kernels.fixed_add_weight_gradient
 
 
 def gradient_address(parameter: Tensor | None) -> int | None:

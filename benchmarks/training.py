@@ -9,13 +9,16 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from benchmarks import avx2_only
 from benchmarks.common import NMT, processor
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
@@ -35,12 +38,12 @@ def quietly(command: list, threads: int) -> str:
     return done.stdout + done.stderr
 
 
-def our_speed(data: Path, work: Path, threads: int) -> float:
+def our_speed(nmt: list[str], data: Path, work: Path, threads: int, *more: str) -> float:
     settings = {"layers": LAYERS, "d_model": D_MODEL, "d_ff": D_FF, "heads": HEADS, "norm": "pre"}
     options = [f"--set=model.{key}={value}" for key, value in settings.items()]
     options += [f"--set=train.tokens_per_update={TOKENS}", "--set=decode.max_length=1"]
     command = ["train", data, "-o", work / "run", "--force", "--recipe=base", f"--steps={STEPS}"]
-    quietly([*NMT, *command, *options, "--device=cpu"], threads)
+    quietly([*nmt, *command, *options, *more, "--device=cpu"], threads)
     timed = [e for e in Run(work / "run").log() if e["event"] == "update" and e["step"] > WARM_UP]
     return statistics.harmonic_mean([entry["tokens_per_second"] for entry in timed])
 
@@ -48,8 +51,8 @@ def our_speed(data: Path, work: Path, threads: int) -> float:
 class Eole:
     """Gets our pieces ready-made, so that none of its time goes into tokenising."""
 
-    def __init__(self, program: Path, dataset: Dataset, work: Path) -> None:
-        self.program, self.dataset, self.work = program, dataset, work
+    def __init__(self, program: Path, dataset: Dataset, work: Path, precision: str) -> None:
+        self.program, self.dataset, self.work, self.precision = program, dataset, work, precision
         pairs, vocabulary = dataset.train, dataset.vocabulary
         for name, side in zip(("src", "tgt"), pairs.padded(np.arange(len(pairs))), strict=True):
             lines = (
@@ -86,7 +89,7 @@ class Eole:
                 "model_path": f"{work}/eole",
                 "train_steps": steps,
                 "save_checkpoint_steps": steps,
-                "compute_dtype": fastest_float(torch.device("cpu")),
+                "compute_dtype": self.precision,
                 "use_amp": False,
                 "self_attn_backend": "pytorch",
                 "num_workers": 0,
@@ -128,13 +131,22 @@ class Eole:
         )
 
 
-def compare_speed(eole: Eole | None, data: Path, work: Path, rounds: int) -> None:
-    contenders = {f"nmt, {n} threads": lambda n=n: our_speed(data, work, n) for n in (1, 2)}
+def compare_speed(
+    nmt: list[str], eole: Eole | None, data: Path, work: Path, precision: str, rounds: int
+) -> None:
+    ways = {precision: []}
+    if precision == "fp32":
+        ways["int16"] = ["--set=train.fallback_precision=int16"]
+    contenders = {}
+    for name, options in ways.items():
+        for threads in (1, 2)[: len(os.sched_getaffinity(0))]:
+            run = partial(our_speed, nmt, data, work, threads, *options)
+            contenders[f"nmt, {name}, {threads} threads"] = run
     if eole:
-        contenders["eole, 1 thread"] = eole.speed
+        contenders[f"eole, {precision}, 1 thread"] = eole.speed
     speeds = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
     for name in contenders:
-        print(f"{name:16} {statistics.median(each[name] for each in speeds):7,.0f} target tokens/s")
+        print(f"{name:22} {statistics.median(each[name] for each in speeds):7,.0f} target tokens/s")
 
 
 def compare_quality(eole: Eole, data: Path, work: Path, minutes: float, rate: float) -> None:
@@ -161,13 +173,20 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="prepared Multi30k, with 8,000 pieces")
     parser.add_argument("--eole", type=Path, help="its program")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--to-bleu", type=float, metavar="MINUTES", help="eole's time")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--avx2", action="store_true", help="keep both sides to AVX2")
+    mode.add_argument("--to-bleu", type=float, metavar="MINUTES", help="eole's time")
     parser.add_argument("--rate", type=float, default=2e-3, help="eole's peak learning rate")
     arguments = parser.parse_args()
     print(processor())
+    nmt, precision = NMT, fastest_float(torch.device("cpu"))
+    if arguments.avx2:
+        os.environ.update(avx2_only.ENVIRONMENT)
+        nmt, precision = [sys.executable, "-m", avx2_only.__name__], "fp32"
     with tempfile.TemporaryDirectory() as folder:
-        peer = arguments.eole and Eole(arguments.eole, Dataset(arguments.data), Path(folder))
+        data, work = arguments.data, Path(folder)
+        peer = arguments.eole and Eole(arguments.eole, Dataset(data), work, precision)
         if arguments.to_bleu:
-            compare_quality(peer, arguments.data, Path(folder), arguments.to_bleu, arguments.rate)
+            compare_quality(peer, data, work, arguments.to_bleu, arguments.rate)
         else:
-            compare_speed(peer, arguments.data, Path(folder), arguments.rounds)
+            compare_speed(nmt, peer, data, work, precision, arguments.rounds)

@@ -15,3 +15,24 @@ class Reporter:
 
 
 SILENT = Reporter()
+
+
+class WithoutRepeats(Reporter):
+    """Passes each note and warning on only once."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._said: set[str] = set()
+
+    def note(self, message: str) -> None:
+        if message not in self._said:
+            self._reporter.note(message)
+        self._said.add(message)
+
+    def warn(self, message: str) -> None:
+        if message not in self._said:
+            self._reporter.warn(message)
+        self._said.add(message)
+
+    def progress(self, task: str, done: float, total: float | None, detail: str = "") -> None:
+        self._reporter.progress(task, done, total, detail)

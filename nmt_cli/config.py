@@ -115,6 +115,7 @@ class TrainConfig(_Table):
     max_tokens: int = _between(4096, 1)
     min_batches_per_update: int = _between(0, 0, 4096)  # more mix more lengths
     corpus_weights: tuple[float, ...] = _between((), 0, 1_000_000)
+    direction_temperature: float = _between(2, 1, 1000)  # 1: directions come by their sizes
     span_share: float = _between(0, 0, 1)  # of the pairs, given invented spans to carry
     copy_share: float = _between(0, 0, 1)  # of the pairs, given random numbers and names to copy
     label_smoothing: float = _between(0.1, 0, 0.9)

@@ -18,16 +18,13 @@ from nmt_cli.decoding.screening.adding import add_screen
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
-from nmt_cli.scoring.metrics import score
-from nmt_cli.scoring.texts import Text
 from nmt_cli.storage import Format, check_replaceable, claim, finish_exchange, new_folder
-from nmt_cli.text.lines import write_lines
 from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.training.evaluation import Evaluation
 from nmt_cli.training.final_model import Finalist, choose_final_model
 from nmt_cli.training.processes import count_processes, is_under_torchrun, train_without_verdict
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.training.verdict import advise_on_small_corpus, compare_with_start
-from nmt_cli.translation.translator import Translator
 
 PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
 
@@ -38,7 +35,6 @@ class PipelineOutput:
 
     model: Path
     split: str  # "test" or, without a test set, "valid"
-    translations: Path
     scores: Scores
     scores_before: Scores | None = None  # of the model that was fine-tuned
 
@@ -80,9 +76,8 @@ def run_pipeline(
         compare_with_start(result, result.before, reporter)
     elif not training.parent:
         advise_on_small_corpus(dataset, result.valid_bleu, reporter)
-    output = _output_file(folder, result.split, dataset)
     before = result.before.scores if result.before else None
-    return PipelineOutput(folder / "model", result.split, output, result.scores, before)
+    return PipelineOutput(folder / "model", result.split, result.scores, before)
 
 
 def _hand_over(
@@ -98,30 +93,21 @@ def _hand_over(
     final, start, metric = choose_final_model(run, earlier, dataset, device, precision, reporter)
     with new_folder(folder / "model", replace=True) as draft:
         final.model.save(draft)
-        add_screen(draft, {dataset.languages: dataset.text("valid")[0]}, reporter)
-    split = "test" if dataset.summary["test"] else "valid"
-    sources, references = dataset.text(split)
-    output = _output_file(folder, split, dataset)
-
-    def translate(model: Model) -> list[str]:
-        return Translator([model], device, precision).translate(sources)
-
-    def scores_of(lines: list[str], reporter: Reporter) -> Scores:
-        texts = [Text(str(output), lines)], [Text(f"The {split} set", references)]
-        return score(*texts, dataset.languages.target, reporter=reporter)[0]
-
-    lines = translate(Model.load(folder / "model"))  # with its screen, as users will run it
-    write_lines(output, lines)
+        sources = {each: dataset.text("valid", each)[0] for each in dataset.all_languages}
+        add_screen(draft, sources, reporter)
+    evaluation = Evaluation(dataset, folder, device, precision)
+    lines = evaluation.translate(Model.load(folder / "model"))  # with its screen, as users run it
+    evaluation.save(lines)
     before = None
     if start:
-        lines_before = lines if start is final else translate(start.model)
-        before = Baseline(start.valid_bleu, scores_of(lines_before, SILENT), start.valid_score)
+        lines_before = lines if start is final else evaluation.translate(start.model)
+        before = Baseline(start.valid_bleu, evaluation.score(lines_before), start.valid_score)
     result = PipelineResult(
         made_from=_made_from(final, earlier, folder),
         beam_size=final.model.decode.beam_size,
         valid_bleu=final.valid_bleu,
-        split=split,
-        scores=scores_of(lines, reporter),
+        split=evaluation.split,
+        scores=evaluation.score(lines, reporter),
         step=run.checkpoints()[-1].state.step,
         metric=metric.name,
         valid_score=final.valid_score,
@@ -129,10 +115,6 @@ def _hand_over(
     )
     result.write(folder)
     return result
-
-
-def _output_file(folder: Path, split: str, dataset: Dataset) -> Path:
-    return folder / f"{split}.output.{dataset.languages.target}"
 
 
 def _create(

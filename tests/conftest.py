@@ -17,6 +17,7 @@ from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.processes import train
 from nmt_cli.translation.translator import Translator
+from nmt_cli.vocabulary.directions import Direction
 from tests.support import CPU, STORED, quick_request
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -60,9 +61,8 @@ def make_data(tmp_path_factory):
             languages, zip(*generate_pairs(140, seed), strict=True), strict=True
         ):
             write_lines(folder / f"train.{language}", side)
-        request = DataRequest(
-            languages, (Corpus.find(str(folder / "train"), languages),), **options
-        )
+        corpus = Corpus.find(str(folder / "train"), languages)
+        request = DataRequest((Direction(languages),), ({languages: corpus},), **options)
         return prepare(request, folder / "data", threads=1).folder
 
     return make

@@ -13,11 +13,11 @@ from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.config import TrainConfig
 from nmt_cli.data.batching import length_histogram, padding_share, plan_batches
 from nmt_cli.data.cleaning import REASONS
-from nmt_cli.data.corpus import Corpus, with_columns
 from nmt_cli.data.formats.reading import Columns
+from nmt_cli.data.matching import match_corpora
 from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.storage import PathLike, check_not_among, one_or_several
-from nmt_cli.text.languages import Languages, LanguagesLike
+from nmt_cli.text.languages import DirectionsLike, parse_directions
 from nmt_cli.text.lines import check_encoding, write_lines
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 
 @as_own_errors()
 def preprocess(
-    languages: LanguagesLike,
+    languages: DirectionsLike,
     train: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
-    valid: PathLike | None = None,
-    test: PathLike | None = None,
+    valid: PathLike | Sequence[PathLike] | None = None,
+    test: PathLike | Sequence[PathLike] | None = None,
     vocab_size: int | None = None,
     vocab_from: PathLike | None = None,
     keep: Sequence[str] = (),
@@ -46,24 +46,16 @@ def preprocess(
 
     check_counts(vocab_size=vocab_size, threads=threads)
     request = data_request(
-        Languages.parse(languages),
-        train,
-        valid,
-        test,
-        vocab_size,
-        vocab_from,
-        keep,
-        encoding,
-        columns,
+        languages, train, valid, test, vocab_size, vocab_from, keep, encoding, columns
     )
     return prepare(request, Path(output), force, threads, reporter).summary
 
 
 def data_request(
-    languages: Languages,
+    languages: DirectionsLike,
     train: PathLike | Sequence[PathLike],
-    valid: PathLike | None,
-    test: PathLike | None,
+    valid: PathLike | Sequence[PathLike] | None,
+    test: PathLike | Sequence[PathLike] | None,
     vocab_size: int | None,
     vocab_from: PathLike | None,
     keep: Sequence[str],
@@ -71,17 +63,15 @@ def data_request(
     columns: str | Sequence[str | int] | None = None,
 ) -> "DataRequest":
     from nmt_cli.data.preparing import DataRequest
-    from nmt_cli.vocabulary.directions import NO_PROMPT
+    from nmt_cli.vocabulary.directions import Direction, Directions
 
-    def find(name: PathLike) -> Corpus:
-        return Corpus.find(os.fspath(name), languages, check_encoding(encoding))
-
+    wanted = parse_directions(languages)
     keep = (keep,) if isinstance(keep, str) else tuple(keep)
     if unknown := set(keep) - set(REASONS):
         raise NmtError(f"There is no filter {min(unknown)}. Choose {', '.join(REASONS)}.")
     if vocab_from and vocab_size:
         raise NmtError("A model's vocabulary has its size. Leave out --vocab-size.")
-    vocabulary, model, prompt = None, None, NO_PROMPT
+    vocabulary, model, directions = None, None, Directions.for_training(wanted)
     if vocab_from:
         from nmt_cli.checkpoint.record import read_record, read_vocabulary
         from nmt_cli.checkpoint.run_folder import find_model
@@ -89,23 +79,21 @@ def data_request(
         model = find_model(Path(vocab_from))
         record, digests = read_record(model)
         vocabulary = read_vocabulary(model, record, digests)
-        prompt = record.directions.tuned_for(languages).choose().prompt
-    names = [*one_or_several(train), *filter(None, (valid, test))]
+        directions = record.directions.tuned_for(wanted)
     chosen = None if columns is None else Columns.parse(columns)
-    corpora = with_columns([find(name) for name in names], chosen)
-    test_corpus = corpora.pop() if test else None
-    valid_corpus = corpora.pop() if valid else None
+    names = _names(train), _names(valid) if valid else [], _names(test) if test else []
     return DataRequest(
-        languages,
-        tuple(corpora),
-        valid_corpus,
-        test_corpus,
+        tuple(Direction(each, directions.choose(each).prompt) for each in wanted),
+        *match_corpora(wanted, *names, check_encoding(encoding), chosen),
         vocab_size,
         vocabulary,
         keep,
         model,
-        prompt,
     )
+
+
+def _names(corpora: PathLike | Sequence[PathLike]) -> list[str]:
+    return [os.fspath(name) for name in one_or_several(corpora)]
 
 
 def batch_by_length(

@@ -11,7 +11,7 @@ from nmt_cli.api.arguments import check_counts
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import as_own_errors
 from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
-from nmt_cli.text.languages import Languages, LanguagesLike
+from nmt_cli.text.languages import Languages, LanguagesLike, listed
 from nmt_cli.vocabulary.directions import Directions
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def info(
 
     if DATA_FORMAT.is_in(path):
         dataset = Dataset(path)
-        return {"kind": "data", "languages": str(dataset.languages), **dataset.summary}
+        return {"kind": "data", "languages": listed(dataset.all_languages), **dataset.summary}
     return _about_run(path, languages, reporter) or _about_model(path, languages, reporter)
 
 
@@ -153,7 +153,10 @@ def _about_directions(directions: Directions, languages: Languages | None) -> di
 
 
 def _validations(checkpoints: "list[Checkpoint]") -> dict[str, Any]:
-    return {
-        each.folder.name: asdict(each.validation) if each.validation else None
-        for each in checkpoints
-    }
+    validations: dict[str, Any] = {}
+    for checkpoint in checkpoints:
+        figures = asdict(checkpoint.validation) if checkpoint.validation else None
+        if figures and not figures["directions"]:
+            del figures["directions"]
+        validations[checkpoint.folder.name] = figures
+    return validations

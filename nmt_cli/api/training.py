@@ -10,7 +10,7 @@ from nmt_cli.api.data import data_request
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import as_own_errors, interrupting_on_stop
 from nmt_cli.storage import PathLike
-from nmt_cli.text.languages import Languages, LanguagesLike
+from nmt_cli.text.languages import DirectionsLike, Languages
 from nmt_cli.training.recipe_files import with_bounds
 
 
@@ -61,12 +61,12 @@ def train(
 @as_own_errors()
 @interrupting_on_stop()
 def run(
-    languages: LanguagesLike,
+    languages: DirectionsLike,
     train: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
-    valid: PathLike | None = None,
-    test: PathLike | None = None,
+    valid: PathLike | Sequence[PathLike] | None = None,
+    test: PathLike | Sequence[PathLike] | None = None,
     vocab_size: int | None = None,
     keep: Sequence[str] = (),
     encoding: str = "utf-8",
@@ -89,15 +89,7 @@ def run(
     """Does what `nmt run` does, and returns what its `--json` prints."""
     check_counts(vocab_size=vocab_size, processes=processes)
     corpora = data_request(
-        Languages.parse(languages),
-        train,
-        valid,
-        test,
-        vocab_size,
-        from_model,
-        keep,
-        encoding,
-        columns,
+        languages, train, valid, test, vocab_size, from_model, keep, encoding, columns
     )
 
     from nmt_cli.devices import Hardware

@@ -2,13 +2,16 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from nmt_cli.errors import DamagedError
 from nmt_cli.storage import Format, reading
 
 RESULT_FORMAT = Format("nmt result", 1, "result.json")
 
-Scores = dict[str, str | float]  # as `nmt score --json` prints them
+# As `nmt score --json` prints them. With several directions they are the means, and "directions"
+# holds the scores of each.
+Scores = dict[str, Any]
 
 
 @dataclass(frozen=True)

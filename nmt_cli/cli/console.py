@@ -129,7 +129,10 @@ def print_scores(results: list[dict[str, Any]]) -> None:
             f"* below {_SIGNIFICANCE}"
         )
     for name in names:
-        click.echo(f"{METRICS[name]} {results[0][f'{name}_signature']}")
+        # Outputs in several languages may need different tokenizers. A mean has no signature.
+        signatures = dict.fromkeys(result.get(f"{name}_signature") for result in results)
+        for signature in filter(None, signatures):
+            click.echo(f"{METRICS[name]} {signature}")
 
 
 def _paired_cells(result: dict[str, Any], name: str) -> list[str]:

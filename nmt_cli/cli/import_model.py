@@ -11,7 +11,7 @@ from nmt_cli.text.languages import Languages
 @click.command("import", epilog=options.example("import google-t5/t5-small -o t5"))
 @click.argument("name", type=options.NAME, metavar="FOLDER|HUB_ID")
 @options.output_folder("MODEL")
-@options.languages(required=False)
+@options.languages
 def import_model(name: str, output: Path, force: bool, languages: Languages | None) -> None:
     """Convert a published model: OPUS-MT, T5, MADLAD-400, M2M-100, NLLB or mBART-50.
 

@@ -25,7 +25,17 @@ def info(path: Path, languages: Languages | None, as_json: bool) -> None:
 
 def _show(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {number:.2f}" for key, number in value.items())
+        parts = {key: each for key, each in value.items() if each is not None}
+        by_direction = parts.pop("directions", {})
+        lines = [", ".join(_part(key, each) for key, each in parts.items())]
+        lines += [f"  {name}: {_show(figures)}" for name, figures in by_direction.items()]
+        return "\n".join(lines)
     if value is None:
         return "not validated"
     return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _part(name: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{name} ({_show(value)})"
+    return f"{name} {value:.2f}" if isinstance(value, float) else f"{name} {_show(value)}"

@@ -11,7 +11,7 @@ from nmt_cli.config import Recipe
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.formats.reading import Columns
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import Languages, parse_directions
 from nmt_cli.text.lines import check_encoding
 from nmt_cli.training.recipe_files import (
     built_in_recipes,
@@ -66,17 +66,13 @@ def _complete_recipe(context: click.Context, option: click.Parameter, typed: str
     return names or NAME.shell_complete(context, option, typed)
 
 
-def languages(required: bool) -> Decorator:
-    return click.option(
-        "-l",
-        "--languages",
-        metavar="SRC-TGT",
-        required=required,
-        callback=_parsed_by(Languages.parse),
-        help="Source and target language, such as en-de.",
-    )
-
-
+languages = click.option(
+    "-l",
+    "--languages",
+    metavar="SRC-TGT",
+    callback=_parsed_by(Languages.parse),
+    help="Source and target language, such as en-de.",
+)
 direction = click.option(
     "-l",
     "--languages",
@@ -165,7 +161,15 @@ def hardware(*more_precisions: str) -> Decorator:
 
 
 corpora = together(
-    languages(required=True),
+    click.option(
+        "-l",
+        "--languages",
+        metavar="SRC-TGT",
+        required=True,
+        callback=_parsed_by(parse_directions),
+        help="Source and target language, such as en-de. Several directions, such as "
+        "en-de,de-en,en-cs, share one model.",
+    ),
     click.option(
         "--train",
         multiple=True,
@@ -178,11 +182,18 @@ corpora = together(
     ),
     click.option(
         "--valid",
+        multiple=True,
         type=NAME,
         metavar="CORPUS",
-        help="Validation set.  [default: held out of --train]",
+        help="Validation set. Repeat it for other directions.  [default: held out of --train]",
     ),
-    click.option("--test", type=NAME, metavar="CORPUS", help="Test set."),
+    click.option(
+        "--test",
+        multiple=True,
+        type=NAME,
+        metavar="CORPUS",
+        help="Test set. Repeat it for other directions.",
+    ),
     click.option(
         "--vocab-size",
         type=click.IntRange(4, 1_000_000),

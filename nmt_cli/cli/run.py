@@ -27,8 +27,21 @@ def run(as_json: bool, **keywords: Any) -> None:
     result = api.run(reporter=ConsoleReporter(), **keywords)
     if as_json:
         print_json(result)
+    elif "directions" in result:
+        _print_directions(result)
     elif "before" in result:
         print_scores([result["before"] | {"name": "before fine-tuning"}, result])
     else:
         print_scores([result])
-    suggest_next("translate", result["model"], "-i", "FILE")
+    direction = ["-l", next(iter(result["directions"]))] if "directions" in result else []
+    suggest_next("translate", result["model"], *direction, "-i", "FILE")
+
+
+def _print_directions(result: dict[str, Any]) -> None:
+    rows = []
+    for name, scores in result["directions"].items():
+        if "before" in result:
+            before = result["before"]["directions"][name]
+            rows.append(before | {"name": f"{name} before fine-tuning"})
+        rows.append(scores)
+    print_scores([*rows, result])

@@ -27,7 +27,7 @@ from nmt_cli.text.lines import normalize
     help="A reference translation. For more, give -r before each.",
 )
 @click.option("-t", "--test-set", metavar="NAME", help="One of sacreBLEU's, such as wmt14/full.")
-@options.languages(required=False)
+@options.languages
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
 @click.option(
     "--metric",

@@ -1,15 +1,15 @@
-"""Adds to an imported vocabulary what a corpus needs: characters, tags and placeholder tokens."""
+"""Adds to a vocabulary what a corpus needs: characters, tags and placeholder tokens."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nmt_cli.callbacks import Reporter
 from nmt_cli.data.cleaning import TrainingPair
 from nmt_cli.data.span_examples import with_tokens_for_own_spans
-from nmt_cli.text.languages import Languages
-from nmt_cli.vocabulary.directions import Prompt
+from nmt_cli.vocabulary.directions import Direction
 from nmt_cli.vocabulary.imported import TOKEN_PIECES, ImportedVocabulary
 from nmt_cli.vocabulary.interface import Vocabulary
+from nmt_cli.vocabulary.joint import JointVocabulary
 
 _LEAST_PAIRS_WITH_SPANS = 100  # From fewer, a model would not learn to copy the new tokens.
 _CHARACTERS_SHOWN = 30
@@ -18,12 +18,15 @@ _CHARACTERS_SHOWN = 30
 def adapt_vocabulary(
     vocabulary: Vocabulary,
     pairs: Iterable[TrainingPair],
-    languages: Languages,
-    prompt: Prompt,
+    directions: Sequence[Direction],
     reporter: Reporter,
 ) -> Vocabulary:
-    if not isinstance(vocabulary, ImportedVocabulary):
-        return vocabulary  # Our own spell any character in bytes, and have the tokens.
+    tags = [name for name in prompt_pieces(directions) if name not in vocabulary.ids]
+    if tags:
+        reporter.note(f"New tags for languages that the model lacks: {' '.join(tags)}")
+    if isinstance(vocabulary, JointVocabulary):
+        return vocabulary.with_tags(tags)  # It spells any character in bytes, and has the tokens.
+    assert isinstance(vocabulary, ImportedVocabulary)
     source_alphabet, target_alphabet, pairs_with_spans = _survey(pairs)
     missing = vocabulary.missing_characters(source_alphabet, as_target=False)
     missing |= vocabulary.missing_characters(target_alphabet, as_target=True)
@@ -32,9 +35,6 @@ def adapt_vocabulary(
         shown = " ".join(filter(str.isprintable, characters[:_CHARACTERS_SHOWN]))
         more = " ..." if len(characters) > _CHARACTERS_SHOWN else ""
         reporter.note(f"New pieces for characters that the model lacks: {shown}{more}")
-    tags = [name for name in (*prompt.before_source, *prompt.forced) if name not in vocabulary.ids]
-    if tags:
-        reporter.note(f"New tags for {languages}, which the model lacks: {' '.join(tags)}")
     tokens = []
     needs_tokens = pairs_with_spans >= _LEAST_PAIRS_WITH_SPANS and not vocabulary.placeholder_tokens
     if needs_tokens and vocabulary.can_hold_placeholder_tokens():
@@ -43,6 +43,14 @@ def adapt_vocabulary(
     if not characters and not tags and not tokens:
         return vocabulary
     return vocabulary.with_pieces([*characters, *tokens], tags)
+
+
+def prompt_pieces(directions: Sequence[Direction]) -> list[str]:
+    """Lists each piece of the prompts once, in their order."""
+    prompts = [direction.prompt for direction in directions]
+    return list(
+        dict.fromkeys(name for each in prompts for name in each.before_source + each.forced)
+    )
 
 
 def _survey(pairs: Iterable[TrainingPair]) -> tuple[set[str], set[str], int]:

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import compress
 from pathlib import Path
@@ -37,15 +37,15 @@ class TrainingPair(NamedTuple):
 class Cleaner:
     """Holds the pairs on disk and only their fingerprints in memory, and logs each that it drops.
 
-    `keep` names the reasons that are switched off.
+    Each direction has its own. `corpora` are those that serve it, by their positions among those
+    of --train. `keep` names the reasons that are switched off.
     """
 
     def __init__(
-        self, corpora: Sequence[Corpus], keep: Collection[str], folder: Path, log: IO[str]
+        self, corpora: Mapping[int, Corpus], keep: Collection[str], folder: Path, log: IO[str]
     ) -> None:
         self.read = 0
         self.characters = 0
-        self.corpus_count = len(corpora)
         self.dropped = dict.fromkeys(REASONS, 0)
         self.max_pieces = MAX_POSITIONS - 1 if "too_long" in keep else MAX_PIECES
         self.corpora, self._keep, self._log = corpora, keep, log
@@ -57,7 +57,7 @@ class Cleaner:
 
     def fill(self, reporter: Reporter) -> None:
         """Reads the corpora, dropping the pairs that can be judged on their own."""
-        for index, corpus in enumerate(self.corpora):
+        for index, corpus in self.corpora.items():
             shapes = array("I")  # each pair's line and two lengths
             copies = 0
             for line, source, target in corpus.pairs(reporter):
@@ -98,8 +98,11 @@ class Cleaner:
         record = pair._asdict() | {"corpus": self.corpora[pair.corpus].name, "reason": reason}
         self._log.write(json.dumps(record, ensure_ascii=False) + "\n")
 
-    def sift(self, held_out_sources: Iterable[str]) -> np.ndarray:
-        """Drops repeats and pairs whose source is held out. Returns a mask of the rest."""
+    def sift(self, held_out_sources: Iterable[str], elsewhere: Iterable[str] = ()) -> np.ndarray:
+        """Drops repeats and pairs that overlap with what is held out. Returns a mask of the rest.
+
+        `elsewhere` is the text that other directions hold out, which may be on neither side.
+        """
         sources, targets = self._fingerprints_by_side()
         repeated = np.zeros(len(sources), bool)
         overlapping = np.zeros(len(sources), bool)
@@ -109,18 +112,25 @@ class Cleaner:
             repeated[:] = True
             repeated[firsts] = False
         if "overlap" not in self._keep:
-            held_out = b"".join(_fingerprint(normalize(each).encode()) for each in held_out_sources)
-            overlapping = np.isin(sources, _as_numbers(held_out)) & ~repeated
+            overlapping = np.isin(sources, _fingerprints(held_out_sources))
+            overlapping |= self.having_any(elsewhere)
         dropped = repeated | overlapping
         for pair, is_repeat in zip(self.pairs(dropped), repeated[dropped], strict=True):
             self.drop(pair, "duplicates" if is_repeat else "overlap")
         return ~dropped
 
-    def hold_out(self, among: np.ndarray, count: int) -> np.ndarray:
+    def having_any(self, sentences: Iterable[str]) -> np.ndarray:
+        """Returns a mask of the pairs that have one of these sentences, on either side."""
+        sources, targets = np.isin(self._fingerprints_by_side(), _fingerprints(sentences))
+        return sources | targets
+
+    def hold_out(self, among: np.ndarray, count: int, preferred: np.ndarray) -> np.ndarray:
         """Returns a mask of about `count` pairs, which shares no source with the others."""
         sources = self._fingerprints_by_side()[0]
         # Fingerprints are as good as random, and all pairs with one source have the same.
-        return among & (sources <= np.partition(sources[among], count - 1)[count - 1])
+        chosen = _lowest(sources[among & preferred], count)
+        others = _lowest(sources[among & ~preferred], count - len(chosen))
+        return among & np.isin(sources, np.concatenate([chosen, others]))
 
     def pairs(self, mask: np.ndarray) -> Iterator[TrainingPair]:
         self._spool.seek(0)
@@ -137,6 +147,14 @@ def _letters(text: str) -> int:
     if text.isascii() or not text.encode().translate(None, _BYTES_BELOW_DENSE):
         return len(text)
     return len(text) + 2 * sum(map(len, _DENSE.findall(text)))
+
+
+def _lowest(numbers: np.ndarray, count: int) -> np.ndarray:
+    return numbers if count >= len(numbers) else np.partition(numbers, count)[:count]
+
+
+def _fingerprints(sentences: Iterable[str]) -> np.ndarray:
+    return _as_numbers(b"".join(_fingerprint(normalize(each).encode()) for each in sentences))
 
 
 def _as_numbers(fingerprints: bytes | bytearray) -> np.ndarray:

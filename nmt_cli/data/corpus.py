@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from nmt_cli.callbacks import SILENT, Reporter
@@ -24,16 +24,17 @@ _SHOWN_CHARACTERS = 80
 class Corpus:
     name: str
     files: tuple[Path, ...]  # one for each side, or one for both
-    languages: Languages
+    languages: Languages  # in the order in which the corpus has them
     encoding: str = "utf-8"
     columns: Columns | None = None
     shares_columns: bool = False
+    is_reversed: bool = False  # It serves the opposite direction, so `pairs` exchanges the sides.
 
     @staticmethod
     def find(name: str, languages: Languages, encoding: str = "utf-8") -> "Corpus":
         """`name` is a file, a prefix that the languages complete, or two paths and a comma."""
-        sides = [f"{name.removesuffix('.')}.{language}" for language in languages]
-        if not all(map(_existing, sides)):
+        sides = _with_prefix(name, languages)
+        if not is_prefix(name, languages):
             if both := _existing(name):
                 return Corpus(name, (both,), languages, encoding)
             if "," in name and not any(map(_existing, sides)):
@@ -61,8 +62,11 @@ class Corpus:
             reporter.note(f"{self.name} begins:\n{self._shown(sample[0])}")
             if sign := signs_of_tokenisation(sample):
                 reporter.warn(f"{self.name}: {sign}")
-        yield from head
-        yield from pairs
+        if self.is_reversed:
+            for line, target, source in chain(head, pairs):
+                yield SentencePair(line, source, target)
+        else:
+            yield from chain(head, pairs)
 
     def _shown(self, pair: SentencePair) -> str:
         lines = []
@@ -144,6 +148,14 @@ def with_columns(corpora: Sequence[Corpus], columns: Columns | None) -> list[Cor
         else corpus
         for corpus in corpora
     ]
+
+
+def is_prefix(name: str, languages: Languages) -> bool:
+    return all(map(_existing, _with_prefix(name, languages)))
+
+
+def _with_prefix(name: str, languages: Languages) -> list[str]:
+    return [f"{name.removesuffix('.')}.{language}" for language in languages]
 
 
 def _how_to_name(languages: Languages) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
@@ -15,10 +16,10 @@ import numpy as np
 from nmt_cli.data.encoded_pairs import LENGTH_TYPE, EncodedPairs, id_type
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, reading
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import Languages, listed
 from nmt_cli.text.lines import read_lines
 from nmt_cli.typed_json import from_json
-from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
+from nmt_cli.vocabulary.directions import Direction, Prompt
 from nmt_cli.vocabulary.interface import VocabularyRecord
 from nmt_cli.vocabulary.loader import load_vocabulary, version_1_vocabulary
 
@@ -31,7 +32,7 @@ _DROPPED_READ = 100_000
 _SAMPLES = 8
 _SHOWN_CHARACTERS = 200
 _LONGEST_SAMPLE = 300
-_COUNTS = ("read", "kept", "train", "valid", "test", "vocab_size")  # Every summary has these.
+_COUNTS = ("read", "kept", "train", "valid", "test")  # Each direction has these.
 
 
 class ExampleKind(IntEnum):
@@ -48,7 +49,7 @@ DATA_FORMAT = Format("nmt data", 2, "data.json", _upgrade)
 
 
 class Dataset:
-    """An opened folder of prepared data."""
+    """An opened folder of prepared data. Its pairs lie in order of direction, then of corpus."""
 
     def __init__(self, folder: Path) -> None:
         if not DATA_FORMAT.is_in(folder):
@@ -60,22 +61,46 @@ class Dataset:
         self.folder = folder
         header = DATA_FORMAT.read(folder)
         with reading(folder / DATA_FORMAT.header):
-            self.languages = from_json(Languages, header["languages"], "languages")
             vocabulary = from_json(VocabularyRecord, header["vocabulary"], "vocabulary")
+            # A header with one direction describes it at its top level.
+            entries = from_json(tuple[dict, ...], header.get("directions", [header]), "directions")
+            self.directions = [_direction(entry) for entry in entries]
             # The pairs hold it already. Version 1 had none, whatever its vocabulary's model needs.
-            self.states_prompt = "prompt" in header
-            self.prompt = NO_PROMPT
-            if self.states_prompt:
-                self.prompt = from_json(Prompt, header["prompt"], "prompt")
+            self.states_prompt = "prompt" in entries[0]
             self.summary = dict(header["summary"])
-            for count in _COUNTS:
-                from_json(int, self.summary[count], f"summary.{count}")
-            from_json(dict[str, int], self.summary["dropped"], "summary.dropped")
+            _check_counts(self.summary, (*_COUNTS, "vocab_size"))
+            for languages in self.all_languages:
+                _check_counts(self.summary_of(languages), _COUNTS)
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])
             self._ids_digest = self.digests[IDS_FILE]
-            self.valid_digest = " ".join(self.digests[f"valid.{side}"] for side in self.languages)
+            self.valid_digest = " ".join(
+                self.digests[name]
+                for languages in self.all_languages
+                for name in text_files("valid", languages, self.has_several_directions)
+            )
         self.vocabulary = load_vocabulary(folder, vocabulary)
+
+    @property
+    def all_languages(self) -> list[Languages]:
+        return [direction.languages for direction in self.directions]
+
+    @property
+    def has_several_directions(self) -> bool:
+        return len(self.directions) > 1
+
+    @property
+    def languages(self) -> Languages:
+        """Only data with one direction has them."""
+        if self.has_several_directions:
+            raise NmtError(f"{self.folder} holds {listed(self.all_languages)}, not one direction.")
+        return self.directions[0].languages
+
+    def summary_of(self, languages: Languages) -> dict[str, Any]:
+        """Gives one direction's counts. `summary` has the sums of all."""
+        if self.has_several_directions:
+            return self.summary["directions"][str(languages)]
+        return self.summary
 
     def describe(self) -> str:
         summary = self.summary
@@ -83,10 +108,17 @@ class Dataset:
         kept = f"Read {summary['read']:,} pairs and kept {summary['kept']:,}"
         if dropped:
             kept += f"; dropped {', '.join(dropped)} (see {self.folder / DROPPED_FILE})"
-        return (
-            f"{kept}.\nTraining {summary['train']:,}, validation {summary['valid']:,}, "
-            f"test {summary['test']:,}; vocabulary of {summary['vocab_size']:,} pieces."
-        )
+        lines = [
+            f"{kept}.",
+            f"Training {summary['train']:,}, validation {summary['valid']:,}, "
+            f"test {summary['test']:,}; vocabulary of {summary['vocab_size']:,} pieces.",
+        ]
+        for name, own in summary.get("directions", {}).items():
+            lines.append(
+                f"  {name}: training {own['train']:,}, validation {own['valid']:,}, "
+                f"test {own['test']:,}"
+            )
+        return "\n".join(lines)
 
     def portrait(self) -> dict[str, Any]:
         """Adds the first pairs dropped for each reason, and a few samples, to the summary."""
@@ -99,10 +131,18 @@ class Dataset:
                     for side in ("source", "target"):
                         pair[side] = pair[side][:_SHOWN_CHARACTERS]
                     shown.append(pair)
-        valid = zip(*self.text("valid"), strict=True)
+        samples = [(each, pair) for each in self.all_languages for pair in self._samples(each)]
+        return self.summary | {
+            "dropped_pairs": dropped,
+            "samples": [pair for _, pair in samples],
+            "sample_directions": [languages for languages, _ in samples],
+        }
+
+    def _samples(self, languages: Languages) -> list[tuple[str, str]]:
+        valid = zip(*self.text("valid", languages), strict=True)
         pairs = [(source, target) for source, target in valid if 0 < len(source) < _LONGEST_SAMPLE]
-        samples = pairs[:: max(1, len(pairs) // _SAMPLES)][:_SAMPLES]
-        return self.summary | {"dropped_pairs": dropped, "samples": samples}
+        count = math.ceil(_SAMPLES / len(self.directions))
+        return pairs[:: max(1, len(pairs) // count)][:count]
 
     def verify(self) -> None:
         check_digests(self.folder, self.digests)
@@ -144,7 +184,28 @@ class Dataset:
         lengths = np.fromfile(self.folder / LENGTHS_FILE, LENGTH_TYPE)
         return EncodedPairs(np.asarray(ids), lengths.reshape(-1, 2), self.vocabulary.special)
 
-    def text(self, split: str) -> tuple[list[str], list[str]]:
-        """Returns the sources and the references of "valid" or "test"."""
-        source, target = (self.folder / f"{split}.{language}" for language in self.languages)
+    def text(self, split: str, languages: Languages | None = None) -> tuple[list[str], list[str]]:
+        """Returns the sources and the references of "valid" or "test" in one direction."""
+        names = text_files(split, languages or self.languages, self.has_several_directions)
+        source, target = (self.folder / name for name in names)
         return list(read_lines(source)), list(read_lines(target))
+
+
+def text_prefix(split: str, languages: Languages, is_one_of_several: bool) -> str:
+    return f"{split}.{languages}" if is_one_of_several else split
+
+
+def text_files(split: str, languages: Languages, is_one_of_several: bool) -> list[str]:
+    """Names the two sides of a held-out set: valid.en, or valid.en-de.en beside other sets."""
+    return [f"{text_prefix(split, languages, is_one_of_several)}.{side}" for side in languages]
+
+
+def _direction(entry: dict[str, Any]) -> Direction:
+    languages = from_json(Languages, entry["languages"], "languages")
+    return Direction(languages, from_json(Prompt, entry.get("prompt", {}), "prompt"))
+
+
+def _check_counts(summary: dict[str, Any], counts: tuple[str, ...]) -> None:
+    for count in counts:
+        from_json(int, summary[count], f"summary.{count}")
+    from_json(dict[str, int], summary["dropped"], "summary.dropped")

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -29,54 +29,60 @@ def random_part(mask: np.ndarray, count: int) -> np.ndarray:
     return mask & (np.random.default_rng(0).random(len(mask), np.float32) < count / mask.sum())
 
 
-def write_pairs(
-    folder: Path,
-    cleaner: Cleaner,
-    training: np.ndarray,
-    framing: Framing,
-    reporter: Reporter,
-) -> dict[str, Any]:
-    """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
-    encoder = WordEncoder(framing.vocabulary)
-    sample = cleaner.pairs(random_part(training, _LEXICON_PAIRS))
-    done, total = 0, int(training.sum())
-    maker = ExampleMaker([(pair.source, pair.target) for pair in sample], total)
-    sizes, tokens = np.zeros(cleaner.corpus_count, np.int64), np.zeros(2, np.int64)
-    pairs = cleaner.pairs(training)
-    with (
-        (folder / IDS_FILE).open("wb") as ids,
-        (folder / LENGTHS_FILE).open("wb") as lengths,
-        (folder / EXAMPLES_FILE).open("wb") as origins,
-        closing(_ExampleSpool(folder, framing, cleaner.max_pieces)) as span_spool,
-        closing(_ExampleSpool(folder, framing, cleaner.max_pieces)) as copy_spool,
-    ):
+class PairWriter:
+    """Writes the pairs direction by direction, and then the examples of all."""
+
+    def __init__(self, folder: Path, corpus_count: int, total: int, reporter: Reporter) -> None:
+        self._corpus_count, self._total, self._reporter = corpus_count, total, reporter
+        self._done = self._written = 0
+        self._files = ExitStack()
+        self._ids, self._lengths, self._origins = (
+            self._files.enter_context((folder / name).open("wb"))
+            for name in (IDS_FILE, LENGTHS_FILE, EXAMPLES_FILE)
+        )
+        self._span_spool = self._files.enter_context(closing(_ExampleSpool(folder)))
+        self._copy_spool = self._files.enter_context(closing(_ExampleSpool(folder)))
+
+    def add(self, cleaner: Cleaner, training: np.ndarray, framing: Framing) -> dict[str, Any]:
+        """Drops the pairs with too many pieces, and returns the summary's figures for the rest."""
+        encoder = WordEncoder(framing.vocabulary)
+        sample = cleaner.pairs(random_part(training, _LEXICON_PAIRS))
+        maker = ExampleMaker([(pair.source, pair.target) for pair in sample], self._total)
+        sizes, tokens = np.zeros(self._corpus_count, np.int64), np.zeros(2, np.int64)
+        pairs = cleaner.pairs(training)
         while chunk := list(islice(pairs, _CHUNK)):
             encoded = encoder.encode(chunk).framed(framing)
             fits = _fits(encoded, cleaner.max_pieces)
             for index in np.flatnonzero(~fits):
                 cleaner.drop(chunk[index], "too_long")
             kept, encoded = [chunk[index] for index in np.flatnonzero(fits)], encoded.only(fits)
-            ids.write(encoded.ids.tobytes())
-            lengths.write(encoded.lengths.tobytes())
+            self._ids.write(encoded.ids.tobytes())
+            self._lengths.write(encoded.lengths.tobytes())
 
-            span_examples, copy_examples = maker.make(kept, first=int(sizes.sum()))
+            span_examples, copy_examples = maker.make(kept, first=self._written)
             if framing.vocabulary.placeholder_tokens:
-                span_spool.add(span_examples)
-            copy_spool.add(copy_examples)
+                self._span_spool.add(span_examples, framing, cleaner.max_pieces)
+            self._copy_spool.add(copy_examples, framing, cleaner.max_pieces)
 
             corpora = np.array([pair.corpus for pair in kept], int)
             sizes += np.bincount(corpora, minlength=len(sizes))
             tokens += encoded.lengths.sum(axis=0, dtype=np.int64)
-            done += len(chunk)
-            reporter.progress("Encoding", done, total)
-        span_spool.append_to(ids, lengths, origins)
-        copy_spool.append_to(ids, lengths, origins)
-    return {
-        "train": int(sizes.sum()),
-        "corpus_sizes": sizes.tolist(),
-        "source_tokens": int(tokens[0]),
-        "target_tokens": int(tokens[1]),
-    }
+            self._written += len(kept)
+            self._done += len(chunk)
+            self._reporter.progress("Encoding", self._done, self._total)
+        return {
+            "train": int(sizes.sum()),
+            "corpus_sizes": sizes.tolist(),
+            "source_tokens": int(tokens[0]),
+            "target_tokens": int(tokens[1]),
+        }
+
+    def append_examples(self) -> None:
+        for spool in (self._span_spool, self._copy_spool):
+            spool.append_to(self._ids, self._lengths, self._origins)
+
+    def close(self) -> None:
+        self._files.close()
 
 
 def _fits(pairs: EncodedPairs, max_pieces: int) -> np.ndarray:
@@ -122,20 +128,19 @@ class _Words(dict[str, bytes]):
 class _ExampleSpool:
     """Encodes examples, and keeps them on disk until all that comes before them is written."""
 
-    def __init__(self, folder: Path, framing: Framing, max_pieces: int) -> None:
-        self._framing, self._max_pieces = framing, max_pieces
+    def __init__(self, folder: Path) -> None:
         self._ids = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._lengths: list[bytes] = []
         self._origins: list[bytes] = []
 
-    def add(self, examples: Sequence[Example]) -> None:
-        vocabulary = self._framing.vocabulary
+    def add(self, examples: Sequence[Example], framing: Framing, max_pieces: int) -> None:
+        vocabulary = framing.vocabulary
         sources = vocabulary.encode_as_is([each.source for each in examples])
         targets = vocabulary.encode_as_is([each.target for each in examples], as_target=True)
         pairs = list(zip(sources, targets, strict=True))
-        encoded = EncodedPairs.of(pairs, len(vocabulary), vocabulary.special).framed(self._framing)
+        encoded = EncodedPairs.of(pairs, len(vocabulary), vocabulary.special).framed(framing)
         origins = np.array([(each.pair, each.kind) for each in examples], EXAMPLE_TYPE)
-        fits = _fits(encoded, self._max_pieces)
+        fits = _fits(encoded, max_pieces)
         encoded = encoded.only(fits)
         self._ids.write(encoded.ids.tobytes())
         self._lengths.append(encoded.lengths.tobytes())

@@ -1,4 +1,4 @@
-"""Which pairs make up an epoch: corpora by their weights, and examples in place of some pairs."""
+"""Which pairs make up an epoch: directions and corpora by their shares, and some examples."""
 
 from dataclasses import dataclass
 
@@ -11,27 +11,34 @@ from nmt_cli.errors import NmtError
 
 @dataclass(frozen=True)
 class Mixture:
-    sizes: np.ndarray  # The pairs that each corpus has.
-    counts: np.ndarray  # The pairs that each corpus gives to an epoch.
+    sizes: np.ndarray  # The pairs that each corpus has, in each direction in turn.
+    counts: np.ndarray  # The pairs that each of those gives to an epoch.
     examples: np.ndarray  # As in `Dataset.examples`.
     config: TrainConfig
 
     @staticmethod
     def of(dataset: Dataset, config: TrainConfig) -> "Mixture":
-        sizes = np.array(dataset.summary["corpus_sizes"])
-        weights = np.array(config.corpus_weights or np.ones(len(sizes)), float)
-        if len(weights) != len(sizes):
+        directions = dataset.all_languages
+        sizes = np.array([dataset.summary_of(each)["corpus_sizes"] for each in directions])
+        corpora = sizes.shape[1]
+        weights = np.array(config.corpus_weights or np.ones(corpora), float)
+        if len(weights) != corpora:
             raise NmtError(
                 f"train.corpus_weights has {len(weights)} weights, but the data was made "
-                f"from {len(sizes)} --train.\nGive one for each, in their order."
+                f"from {corpora} --train.\nGive one for each, in their order."
             )
         shares = weights * sizes
-        if not shares.any():
-            raise NmtError("train.corpus_weights leaves no pair to train on.")
+        totals = shares.sum(axis=1, keepdims=True)
+        if not totals.all():
+            raise NmtError(
+                f"train.corpus_weights leaves no pair to train on in {directions[totals.argmin()]}."
+            )
+        # A direction's share becomes its total to the power of 1 / temperature.
+        shares *= (totals / totals.max()) ** (1 / config.direction_temperature - 1)
         # An epoch keeps its size, so that no weight can exhaust the memory.
         counts = np.rint(shares / shares.sum() * sizes.sum()).astype(int)
         counts[(shares > 0) & (counts == 0)] = 1
-        return Mixture(sizes, counts, dataset.examples, config)
+        return Mixture(sizes.ravel(), counts.ravel(), dataset.examples, config)
 
     def epoch(self, number: int) -> np.ndarray:
         """Returns indices into `Dataset.with_examples`."""

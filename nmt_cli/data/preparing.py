@@ -1,51 +1,50 @@
 """From corpora to a folder of prepared data."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from nmt_cli.callbacks import SILENT, Reporter
-from nmt_cli.data.adapting import adapt_vocabulary
+from nmt_cli.callbacks import SILENT, Reporter, WithoutRepeats
+from nmt_cli.data.adapting import adapt_vocabulary, prompt_pieces
 from nmt_cli.data.cleaning import Cleaner
 from nmt_cli.data.corpus import Corpus
-from nmt_cli.data.dataset import DATA_FORMAT, DROPPED_FILE, Dataset
-from nmt_cli.data.encoding import random_part, write_pairs
+from nmt_cli.data.dataset import DATA_FORMAT, DROPPED_FILE, Dataset, text_files
+from nmt_cli.data.encoding import PairWriter, random_part
+from nmt_cli.data.matching import Serving, language_pairs
+from nmt_cli.data.splits import Splits, read_held_out, set_aside
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.storage import check_replaceable, digest, digests_of, new_folder
-from nmt_cli.text.languages import Languages
-from nmt_cli.text.lines import is_blank, one_line, write_lines
-from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
+from nmt_cli.text.lines import write_lines
+from nmt_cli.vocabulary.directions import Direction
 from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 from nmt_cli.vocabulary.joint import learn_vocabulary, suitable_size
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 1_000_000, 200_000_000  # that the vocabulary is learnt from
 _ALPHABET_SAMPLE = 50_000  # pairs
-_PAIRS_PER_HELD_OUT, _MAX_HELD_OUT = 20, 1000  # for validation, when no set is given
-
-SideLines = tuple[list[str], list[str]]
 
 
 @dataclass(frozen=True)
 class DataRequest:
-    languages: Languages
-    train: tuple[Corpus, ...]
-    valid: Corpus | None = None
-    test: Corpus | None = None
+    directions: tuple[Direction, ...]  # with the prompts that the model will be asked by
+    train: tuple[Serving, ...]
+    valid: Serving = field(default_factory=dict)
+    test: Serving = field(default_factory=dict)
     vocab_size: int | None = None
     vocabulary: Vocabulary | None = None  # to use instead of learning one
     keep: tuple[str, ...] = ()
     vocab_from: Path | None = None  # where `vocabulary` was read
-    prompt: Prompt = NO_PROMPT  # with which the model of `vocabulary` is asked for `languages`
 
     def corpora(self) -> list[Corpus]:
-        return list(filter(None, (*self.train, self.valid, self.test)))
+        return [
+            each for serving in (*self.train, self.valid, self.test) for each in serving.values()
+        ]
 
     def files(self) -> list[Path]:
         texts = [file for corpus in self.corpora() for file in corpus.files]
@@ -54,17 +53,19 @@ class DataRequest:
     def identity(self) -> dict[str, Any]:
         """All that decides the result, by option, so that the same request is not done twice."""
 
-        def content(*corpora: Corpus | None) -> list[str]:
+        def content(*servings: Serving) -> list[str]:
             # A pipe cannot be read twice, so it never counts as the same.
             return [
                 f"{corpus.encoding} {digest(file) if file.is_file() else os.urandom(8).hex()}"
-                for corpus in filter(None, corpora)
+                + (f" {corpus.languages} for {languages}" if len(self.directions) > 1 else "")
+                for serving in servings
+                for languages, corpus in serving.items()
                 for file in corpus.files
             ]
 
         columns = next((corpus.columns for corpus in self.corpora() if corpus.columns), None)
         return {
-            "--languages": str(self.languages),
+            "--languages": ",".join(str(each.languages) for each in self.directions),
             "--train": content(*self.train),
             "--valid": content(self.valid),
             "--test": content(self.test),
@@ -90,16 +91,17 @@ def prepare(
     with new_folder(output, force) as folder:
         with (
             (folder / DROPPED_FILE).open("w", encoding="utf-8", errors="backslashreplace") as log,
-            closing(Cleaner(request.train, request.keep, folder, log)) as cleaner,
+            ExitStack() as cleaners,
         ):
-            summary, vocabulary = _fill(
-                folder, request, cleaner, threads or os.cpu_count() or 1, reporter
-            )
+            # A corpus that serves a direction and its reverse would say everything twice.
+            all_splits = _clean(request, folder, log, cleaners, WithoutRepeats(reporter))
+            vocabulary = _vocabulary(request, all_splits, threads or os.cpu_count() or 1, reporter)
+            summary = _write(folder, request, all_splits, vocabulary, reporter)
         digests = digests_of(folder)
         del digests[DROPPED_FILE]  # a report, which the user may edit or delete
-        header: dict[str, Any] = {"languages": request.languages, "summary": summary}
-        header["vocabulary"] = asdict(vocabulary.record)
-        header["prompt"] = asdict(request.prompt)
+        entries = [asdict(direction) for direction in request.directions]
+        header = entries[0] if len(entries) == 1 else {"directions": entries}
+        header |= {"summary": summary, "vocabulary": asdict(vocabulary.record)}
         DATA_FORMAT.write(folder, header | {"request": identity, "digests": digests})
     return Dataset(output)
 
@@ -120,83 +122,116 @@ def _prepared_before(folder: Path, identity: dict[str, Any], reporter: Reporter)
     return dataset
 
 
-def _fill(
-    folder: Path, request: DataRequest, cleaner: Cleaner, threads: int, reporter: Reporter
-) -> tuple[dict[str, Any], Vocabulary]:
-    valid, test = (_read_sides(corpus, reporter) for corpus in (request.valid, request.test))
-    cleaner.fill(reporter)
-    training = cleaner.sift(valid[0] + test[0])
-    if not request.valid and training.any():
-        count = np.clip(training.sum() // _PAIRS_PER_HELD_OUT, 1, _MAX_HELD_OUT)
-        held_out = cleaner.hold_out(training, int(count))
-        training &= ~held_out
-        pairs = list(cleaner.pairs(held_out))
-        valid = [pair.source for pair in pairs], [pair.target for pair in pairs]
-    _require_pairs(int(training.sum()), cleaner)
-    for split, sides in (("valid", valid), ("test", test)):
-        for language, lines in zip(request.languages, sides, strict=True):
-            if lines:
-                write_lines(folder / f"{split}.{language}", lines)
+def _clean(
+    request: DataRequest, folder: Path, log: IO[str], cleaners: ExitStack, reporter: Reporter
+) -> list[Splits]:
+    """Reads the corpora of each direction, and decides which of their pairs it trains on."""
+    all_splits = []
+    for direction in request.directions:
+        languages = direction.languages
+        corpora = {n: each[languages] for n, each in enumerate(request.train) if languages in each}
+        cleaner = cleaners.enter_context(closing(Cleaner(corpora, request.keep, folder, log)))
+        valid = read_held_out(request.valid.get(languages), reporter)
+        test = read_held_out(request.test.get(languages), reporter)
+        all_splits.append(Splits(direction, cleaner, valid, test))
+    for splits in all_splits:
+        splits.cleaner.fill(reporter)
+    set_aside(all_splits)
+    for splits in all_splits:
+        _require_pairs(int(splits.training.sum()), splits, request)
+    return all_splits
 
+
+def _vocabulary(
+    request: DataRequest, all_splits: list[Splits], threads: int, reporter: Reporter
+) -> Vocabulary:
     if request.vocabulary:
-        vocabulary = adapt_vocabulary(
-            request.vocabulary, cleaner.pairs(training), request.languages, request.prompt, reporter
-        )
-    else:
-        vocabulary = _learn(cleaner, training, request.vocab_size, threads, reporter)
-    vocabulary.save(folder)
-    written = write_pairs(folder, cleaner, training, Framing(vocabulary, request.prompt), reporter)
-    _require_pairs(written["train"], cleaner)
-    summary = {
-        "read": cleaner.read,
-        "kept": cleaner.read - sum(cleaner.dropped.values()),
-        "dropped": cleaner.dropped,
-        **written,
-        "valid": len(valid[0]),
-        "test": len(test[0]),
-        "vocab_size": len(vocabulary),
-    }
-    return summary, vocabulary
-
-
-def _read_sides(corpus: Corpus | None, reporter: Reporter) -> SideLines:
-    """Validation and test sets are not cleaned, so that scores compare with other people's."""
-    pairs = list(corpus.pairs(reporter)) if corpus else []
-    if corpus and all(is_blank(pair.source) or is_blank(pair.target) for pair in pairs):
-        raise NmtError(f"{corpus.name} holds no sentence pairs.")
-    return [one_line(pair.source) for pair in pairs], [one_line(pair.target) for pair in pairs]
-
-
-def _require_pairs(count: int, cleaner: Cleaner) -> None:
-    if not cleaner.read:
-        names = " and ".join(corpus.name for corpus in cleaner.corpora)
-        verb = "holds" if len(cleaner.corpora) == 1 else "hold"
-        raise NmtError(f"Nothing to train on: {names} {verb} no sentence pairs.")
-    if not count:
-        dropped = [f"{n:,} dropped as {reason}" for reason, n in cleaner.dropped.items() if n]
-        if held_out := cleaner.read - sum(cleaner.dropped.values()):
-            dropped.append(f"{held_out:,} held out for validation")
-        raise NmtError(
-            f"No pairs are left to train on: {', '.join([f'{cleaner.read:,} read', *dropped])}.\n"
-            "Give more text, or switch a filter off with --keep REASON."
-        )
+        pairs = chain.from_iterable(each.cleaner.pairs(each.training) for each in all_splits)
+        return adapt_vocabulary(request.vocabulary, pairs, request.directions, reporter)
+    # A direction has the same text as its reverse, which must not count twice.
+    distinct = language_pairs([direction.languages for direction in request.directions])
+    texts = [splits for splits in all_splits if splits.direction.languages in distinct]
+    return _learn(texts, request.vocab_size, prompt_pieces(request.directions), threads, reporter)
 
 
 def _learn(
-    cleaner: Cleaner, training: np.ndarray, size: int | None, threads: int, reporter: Reporter
+    texts: list[Splits], size: int | None, tags: list[str], threads: int, reporter: Reporter
 ) -> Vocabulary:
-    def sample(count: int) -> Iterator[str]:
-        for pair in cleaner.pairs(random_part(training, count)):
-            yield pair.source
-            yield pair.target
+    def sample(most_pairs: int, most_characters: int) -> Iterator[str]:
+        """Gives each pair of languages an equal share, so that a large one crowds out no other."""
+        for splits in texts:
+            pairs, characters = int(splits.training.sum()), max(1, splits.cleaner.characters)
+            count = min(most_pairs, most_characters * pairs // characters) // len(texts)
+            for pair in splits.cleaner.pairs(random_part(splits.training, count)):
+                yield pair.source
+                yield pair.target
 
-    alphabet = set(chain.from_iterable(sample(_ALPHABET_SAMPLE)))
-    size = size or suitable_size(len(alphabet), cleaner.characters)
+    alphabet = set(chain.from_iterable(sample(_ALPHABET_SAMPLE, _SAMPLE_CHARACTERS)))
+    size = size or suitable_size(len(alphabet), sum(each.cleaner.characters for each in texts))
     reporter.note(f"Learning a vocabulary of {size:,} pieces.")
-    count = min(
-        _SAMPLE_PAIRS, _SAMPLE_CHARACTERS * int(training.sum()) // max(1, cleaner.characters)
-    )
-    vocabulary = learn_vocabulary(sample(count), size, threads, len(alphabet))
+    sentences = sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS)
+    vocabulary = learn_vocabulary(sentences, size, threads, len(alphabet))
     if len(vocabulary) < size:
         reporter.note(f"The corpus is small, so the vocabulary shrank to {len(vocabulary):,}.")
-    return vocabulary
+    return vocabulary.with_tags(tags)
+
+
+def _write(
+    folder: Path,
+    request: DataRequest,
+    all_splits: list[Splits],
+    vocabulary: Vocabulary,
+    reporter: Reporter,
+) -> dict[str, Any]:
+    """Writes all but the header, and returns the summary."""
+    vocabulary.save(folder)
+    has_several, summaries = len(all_splits) > 1, {}
+    total = sum(int(splits.training.sum()) for splits in all_splits)
+    with closing(PairWriter(folder, len(request.train), total, reporter)) as writer:
+        for splits in all_splits:
+            languages, cleaner = splits.direction.languages, splits.cleaner
+            for split, sides in (("valid", splits.valid), ("test", splits.test)):
+                for name, lines in zip(
+                    text_files(split, languages, has_several), sides, strict=True
+                ):
+                    if lines:
+                        write_lines(folder / name, lines)
+            framing = Framing(vocabulary, splits.direction.prompt)
+            written = writer.add(cleaner, splits.training, framing)
+            _require_pairs(written["train"], splits, request)
+            summaries[str(languages)] = {
+                "read": cleaner.read,
+                "kept": cleaner.read - sum(cleaner.dropped.values()),
+                "dropped": cleaner.dropped,
+                **written,
+                "valid": len(splits.valid.sources),
+                "test": len(splits.test.sources),
+            }
+        writer.append_examples()
+    summary = _sum_of(list(summaries.values())) | {"vocab_size": len(vocabulary)}
+    return summary | {"directions": summaries} if has_several else summary
+
+
+def _sum_of(counts: Sequence[Any]) -> Any:
+    """Adds up numbers, or lists or dicts of them."""
+    if isinstance(counts[0], dict):
+        return {key: _sum_of([each[key] for each in counts]) for key in counts[0]}
+    return np.sum(counts, axis=0).tolist()
+
+
+def _require_pairs(count: int, splits: Splits, request: DataRequest) -> None:
+    cleaner = splits.cleaner
+    where = f" in {splits.direction.languages}" if len(request.directions) > 1 else ""
+    if not cleaner.read:
+        names = " and ".join(corpus.name for corpus in cleaner.corpora.values())
+        verb = "holds" if len(cleaner.corpora) == 1 else "hold"
+        raise NmtError(f"Nothing to train on{where}: {names} {verb} no sentence pairs.")
+    if not count:
+        fates = [f"{cleaner.read:,} read"]
+        fates += [f"{n:,} dropped as {reason}" for reason, n in cleaner.dropped.items() if n]
+        if held_out := cleaner.read - sum(cleaner.dropped.values()):
+            fates.append(f"{held_out:,} held out for validation")
+        raise NmtError(
+            f"No pairs are left to train on{where}: {', '.join(fates)}.\n"
+            "Give more text, or switch a filter off with --keep REASON."
+        )

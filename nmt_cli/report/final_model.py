@@ -91,6 +91,8 @@ def _have_same_weights(first: Model, second: Model) -> bool:
 
 
 def _score_output(path: Path, split: str, model: Model) -> Scores | None:
+    if not model.record.directions.implied():
+        return None  # The first release trained only one direction.
     language = model.languages.target
     output = path / f"{split}.output.{language}"
     if not output.exists() or not (references := _references(path, split)):
@@ -101,6 +103,8 @@ def _score_output(path: Path, split: str, model: Model) -> Scores | None:
 
 def _references(path: Path, split: str) -> tuple[str, ...] | None:
     try:
-        return tuple(Dataset(path / "data").text(split)[1]) or None
+        dataset = Dataset(path / "data")
+        directions = [each for each in dataset.all_languages if dataset.summary_of(each)[split]]
+        return tuple(line for each in directions for line in dataset.text(split, each)[1]) or None
     except NmtError:  # The data may have been deleted to save space.
         return None

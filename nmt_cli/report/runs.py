@@ -55,6 +55,20 @@ class RunSummary:
         shares = [self.last_entry.get(key, 0) / end for key, end in ends.items() if end]
         return min(100, int(100 * max(shares, default=0)))
 
+    @property
+    def best_by_direction(self) -> dict[str, dict[str, float]]:
+        """Holds the figures of each of several directions, at the run's best validation."""
+        validations = [entry for entry in self.log if "directions" in entry]
+        metric = self.metric
+        best = max(validations, key=lambda entry: metric.merit(entry[metric.name]), default={})
+        return best.get("directions", {})
+
+    def translation_of(self, sample: list[str]) -> str | None:
+        """A source may be there in several directions, which its reference tells apart."""
+        if not self.samples or sample not in self.data["samples"]:
+            return None
+        return self.samples.translations[self.data["samples"].index(sample)]
+
     def points(self, event: str, figure: str) -> list[Point]:
         return [
             (entry["step"], entry[figure])
@@ -77,7 +91,8 @@ def read_run(
 
     with reading(run.folder / RUN_FORMAT.header):
         data = dict(header["data"])
-        sources = [source for source, _ in data["samples"]]
+        texts = [source for source, _ in data["samples"]]
+        stated = [Languages(*pair) for pair in data.get("sample_directions", ())]
 
     # Without a status, only a log that goes past a finished checkpoint shows an extension.
     has_outgrown_settings = False
@@ -93,6 +108,8 @@ def read_run(
     except NmtError as error:
         reporter.note(f"The report has no translations by {path}: {error}")
     else:
+        # The runs of the first release state none, and have their model's only direction.
+        sources = list(zip(stated or [model.languages for _ in texts], texts, strict=True))
         samples = make_samples(model, made_by, sources, sentence, languages)
 
     return RunSummary(

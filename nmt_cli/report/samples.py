@@ -13,7 +13,7 @@ import torch
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import Languages, standard_code
+from nmt_cli.text.languages import Languages, listed, standard_code
 from nmt_cli.translation.translator import Translator, towards
 from nmt_cli.vocabulary.interface import WORD_START
 
@@ -30,7 +30,7 @@ class Samples:
     parameters: int
     vocabulary_digest: str
     beam_size: int
-    translations: dict[str, str]  # by source
+    translations: list[str]  # of the run's samples
     attention: dict[str, Any]  # by kind, as attention.js reads it
     attention_languages: str
 
@@ -38,36 +38,46 @@ class Samples:
 def make_samples(
     model: Model,
     made_by: str,
-    sources: list[str],
+    sources: list[tuple[Languages, str]],
     sentence: str | None,
     languages: Languages | None,
 ) -> Samples:
     """Without a `sentence`, one of the sources gets the attention maps.
 
-    `languages` is the maps' direction. The sources keep the run's, since their references have it.
+    `languages` is the maps' direction. Each source keeps its own, since its reference has it.
     """
-    translator, directed = Translator([model], _CPU), model.towards(languages)
-    own, wanted = model.languages.source, directed.languages.source
-    if not sentence and standard_code(own) != standard_code(wanted):
+    directions = model.record.directions
+    trained = list(dict.fromkeys(own for own, _ in sources))
+    trained = trained or [directions.implied() or directions.example()]
+    directed = model.towards(languages or trained[0])
+    translator, wanted = Translator([directed], _CPU), directed.languages.source
+    readable = [text for own, text in sources if standard_code(own.source) == standard_code(wanted)]
+    if sources and not readable and not sentence:
+        own = " and ".join(dict.fromkeys(each.source for each in trained))
         raise NmtError(f"The run's sentences are in {own}. Give one in {wanted} with --sentence.")
-    text = sentence or min(sources, key=lambda each: abs(len(each) - _READABLE_LENGTH), default="")
+    text = sentence or min(readable, key=lambda each: abs(len(each) - _READABLE_LENGTH), default="")
     [source] = model.vocabulary.encode([text])
     if sentence and len(source) > _MAX_PIECES:
         raise NmtError(f"--sentence has {len(source):,} pieces, and the maps show {_MAX_PIECES}.")
-    translation = towards(translator, directed.languages).translate(
-        [text], raw=True, min_length=1, max_length=_MAX_PIECES
-    )
+    translation = translator.translate([text], raw=True, min_length=1, max_length=_MAX_PIECES)
     [target] = model.vocabulary.encode(translation, as_target=True)
     return Samples(
         made_by=made_by,
-        languages=str(model.languages),
+        languages=listed(model.towards(each).languages for each in trained),
         parameters=sum(tensor.numel() for tensor in model.weights.values()),
         vocabulary_digest=model.vocabulary.digest,
         beam_size=model.decode.beam_size,
-        translations=dict(zip(sources, translator.translate(sources), strict=True)),
+        translations=_translations(translator, sources),
         attention=_attention(directed, source[:_MAX_PIECES], target[:_MAX_PIECES]),
         attention_languages=str(directed.languages),
     )
+
+
+def _translations(translator: Translator, sources: list[tuple[Languages, str]]) -> list[str]:
+    translations = []
+    for languages, group in groupby(sources, lambda source: source[0]):
+        translations += towards(translator, languages).translate(text for _, text in group)
+    return translations
 
 
 def _attention(model: Model, source: list[int], target: list[int]) -> dict[str, Any]:

@@ -29,8 +29,8 @@ def closest_code(wanted: str, codes: Collection[str]) -> str | None:
             return code
     stated, likely = _stated(wanted), _likely(wanted)
     fitting = [code for code in codes if _stated(code).language == stated.language]
-    if stated.script:
-        fitting = [code for code in fitting if _likely(code).script == stated.script]
+    if stated.script or (stated.region and likely.script):  # zh-TW says as much as zh-Hant.
+        fitting = [code for code in fitting if _likely(code).script == likely.script]
 
     def closeness(code: str) -> tuple[bool, ...]:
         tag, is_spelled_alike = _likely(code), code.startswith(_subtags(wanted)[0])

@@ -4,6 +4,7 @@ from typing import Any
 
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.state import TrainingState
+from nmt_cli.config import flatten
 from nmt_cli.storage import writing
 
 
@@ -20,13 +21,15 @@ class Log:
                 # Purging hides what a killed run logged after its last checkpoint.
                 self._board = SummaryWriter(str(folder), purge_step=state.step + 1)
 
-    def add(self, event: str, **figures: float) -> None:
+    def add(self, event: str, **figures: Any) -> None:
+        """Each figure is a number, but `directions` holds the figures of each direction."""
         state = self._state
         if self._leads:
             place = {"step": state.step, "epoch": state.place.epoch + 1, "seconds": state.seconds}
             self._run.append_to_log({"event": event, **place, **figures})
         if self._board:
-            for name, value in figures.items():
+            by_direction = flatten(figures.pop("directions", {}))
+            for name, value in (figures | by_direction).items():
                 self._board.add_scalar(f"{event}/{name}", value, state.step)
             self._board.flush()
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.checkpoint.validation_metrics import Validation
+from nmt_cli.checkpoint.validation_metrics import Figures, Validation
 from nmt_cli.training import schedule
 from nmt_cli.training.log import Log
 from nmt_cli.training.updater import Outcome, Updater
@@ -68,14 +68,20 @@ class Progress:
         when = f"Update {self.state.step:,}, epoch {self.state.place.epoch + 1}"
         if self.state.step == 0:
             when = "Before fine-tuning"
-        scores = f"BLEU {result.bleu:.2f}"
-        if self.state.metric.name == "chrf":
-            scores += f", chrF {result.chrf:.2f}"
         best = f" (best {self.state.metric.title})" if is_best else ""
-        self.reporter.note(
+        lines = [
             f"{when}: validation loss {result.loss:.3f}, perplexity {perplexity:,.2f}, "
-            f"greedy {scores}{best}"
-        )
+            f"greedy {self._scores(figures)}{best}"
+        ]
+        for name, own in (result.directions or {}).items():
+            lines.append(f"  {name}: loss {own['loss']:.3f}, {self._scores(own)}")
+        self.reporter.note("\n".join(lines))
+
+    def _scores(self, figures: Figures) -> str:
+        scores = f"BLEU {figures['bleu']:.2f}"
+        if self.state.metric.name == "chrf":
+            scores += f", chrF {figures['chrf']:.2f}"
+        return scores
 
     def ended(self) -> None:
         self._show(1)

@@ -28,6 +28,7 @@ _FIXED_FOR_A_RUN = (
     "train.min_batches_per_update",
     "train.optimizer",
     "train.corpus_weights",
+    "train.direction_temperature",
     "train.span_share",
     "train.copy_share",
     "train.embeddings",

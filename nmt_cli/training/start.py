@@ -20,6 +20,7 @@ from nmt_cli.devices import Hardware, check_precision, fastest_float
 from nmt_cli.errors import DamagedError, NmtError, require
 from nmt_cli.model import Transformer
 from nmt_cli.storage import check_replaceable
+from nmt_cli.text.languages import listed
 from nmt_cli.training.auto import TrainingJob
 from nmt_cli.training.compiled import check_compilable
 from nmt_cli.training.distributed.ranks import Ranks
@@ -204,21 +205,25 @@ def _check_fit(parent: Model, request: TrainRequest, dataset: Dataset, reporter:
             f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
         )
     directions = parent.record.directions
-    tuned = directions.tuned_for(dataset.languages)
-    if dataset.states_prompt and dataset.prompt != tuned.choose().prompt:
-        raise NmtError(
-            f"{request.data} lacks the prompt that {request.parent} needs for {dataset.languages}."
-            f"\nPrepare the data with: nmt preprocess --vocab-from {request.parent} ..."
-        )
-    if not directions.find(dataset.languages):
+    trained = dataset.all_languages
+    tuned = directions.tuned_for(trained)
+    for direction in dataset.directions:
+        if dataset.states_prompt and not tuned.has_prompt_of(direction):
+            raise NmtError(
+                f"{request.data} lacks the prompt that {request.parent} needs for "
+                f"{direction.languages}.\n"
+                f"Prepare the data with: nmt preprocess --vocab-from {request.parent} ..."
+            )
+    if new := [languages for languages in trained if not directions.find(languages)]:
         reporter.warn(
-            f"{request.parent} does not translate {dataset.languages} yet, so it must learn that "
+            f"{request.parent} does not translate {listed(new)} yet, so it must learn that "
             "from this corpus alone."
         )
-    if len(list(islice(tuned, 2))) > 1:
+    if len(list(islice(tuned, len(trained) + 1))) > len(trained):
+        default = "" if len(trained) > 1 else f"{trained[0]} becomes the model's default. "
         reporter.note(
-            f"{dataset.languages} becomes the model's default. Its other directions stay, but are "
-            f"not trained and may get worse: keep {request.parent} for those."
+            f"{default}The model's other directions stay, but are not trained and may get worse: "
+            f"keep {request.parent} for those."
         )
 
 

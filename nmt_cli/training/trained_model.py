@@ -13,7 +13,7 @@ from nmt_cli.training.input_limits import input_limits
 from nmt_cli.training.new_pieces import PIECE_TABLES, grown_table
 from nmt_cli.training.rows import PieceRows
 from nmt_cli.training.start import Start
-from nmt_cli.vocabulary.directions import Direction, Directions
+from nmt_cli.vocabulary.directions import Directions
 
 
 class TrainedModel:
@@ -84,7 +84,7 @@ class TrainedModel:
 
 def _directions(earlier: Model | None, dataset: Dataset) -> Directions:
     if earlier:
-        directions = earlier.record.directions.tuned_for(dataset.languages)
-        if directions.choose().prompt == dataset.prompt:
+        directions = earlier.record.directions.tuned_for(dataset.all_languages)
+        if all(map(directions.has_prompt_of, dataset.directions)):
             return directions
-    return Directions.of([Direction(dataset.languages, dataset.prompt)])
+    return Directions.of(dataset.directions)

@@ -54,13 +54,13 @@ def _warn_of_no_gain(metric: BestMetric, score: float, reporter: Reporter) -> No
 
 
 def advise_on_small_corpus(dataset: Dataset, bleu: float, reporter: Reporter) -> None:
-    pairs = dataset.summary["train"]
+    pairs, languages = dataset.summary["train"], ",".join(map(str, dataset.all_languages))
     if pairs < _FEW_PAIRS and bleu < _POOR_BLEU:
         reporter.warn(
             f"Validation BLEU is only {bleu:.1f}, and {pairs:,} pairs are too few to train a good "
             "model from nothing. Fine-tune a published one:\n"
             "  nmt import google-t5/t5-small -o t5\n"
-            f"  nmt run -l {dataset.languages} --from t5 --train CORPUS -o tuned\n"
+            f"  nmt run -l {languages} --from t5 --train CORPUS -o tuned\n"
             "That one translates English to German, French and Romanian. For other languages, "
             "import an OPUS-MT model or facebook/nllb-200-distilled-600M."
         )

@@ -1,11 +1,12 @@
 """Which languages a model translates between, and the pieces that ask it for each direction."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from nmt_cli.errors import NmtError
 from nmt_cli.text.language_codes import closest_code, is_language_group
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import Languages, listed
 
 _MOST_LISTED = 12  # directions in a message; beyond that, it lists their languages
 
@@ -79,19 +80,42 @@ class Directions:
         """One direction, which needs no prompt."""
         return Directions.of([Direction(languages)])
 
-    def tuned_for(self, languages: Languages) -> "Directions":
-        """Returns the directions of a model that is fine-tuned for `languages`, its new default.
+    @staticmethod
+    def for_training(wanted: Sequence[Languages]) -> "Directions":
+        """Returns the directions of a new model. Of several, each gets its target's tag."""
+        if len(wanted) == 1:
+            return Directions.only(wanted[0])
+        return Directions.of(Direction(each, Prompt(_tag(each.target))) for each in wanted)
+
+    def tuned_for(self, wanted: Sequence[Languages]) -> "Directions":
+        """Returns the directions of a model that is fine-tuned. A single one becomes its default.
 
         A language that it lacks gets a tag, in the place where its other languages have theirs.
         """
-        if not self.pieces():  # Without prompts, nothing would tell two directions apart.
-            return Directions.only(languages)
-        if known := self.find(languages):
-            return replace(self, default=known.languages)
+        if not self.pieces():
+            # Without prompts, nothing would tell its old directions from the new ones. One that is
+            # trained further can do without a tag, and so starts out as good as it was.
+            tagged = Directions.for_training(wanted)
+            kept = next(filter(self.find, wanted), None)
+            return Directions.of(
+                Direction(each) if each == kept else tagged.choose(each) for each in wanted
+            )
+        new = [self._group_for(languages) for languages in wanted if not self.find(languages)]
+        tuned = Directions((*self.groups, *new))
+        if len(wanted) == 1:
+            return replace(tuned, default=tuned.choose(wanted[0]).languages)
+        for first, second in combinations(wanted, 2):
+            if (direction := tuned.choose(first)) == tuned.choose(second):
+                raise NmtError(
+                    f"To this model, {first} and {second} are both {direction.languages}. "
+                    "Fine-tune it for one of them."
+                )
+        return tuned
+
+    def _group_for(self, languages: Languages) -> DirectionGroup:
         source = _prompt_like(languages.source, [group.sources for group in self.groups])
         target = _prompt_like(languages.target, [group.targets for group in self.groups])
-        group = DirectionGroup({languages.source: source}, {languages.target: target})
-        return Directions((*self.groups, group), default=languages)
+        return DirectionGroup({languages.source: source}, {languages.target: target})
 
     def __iter__(self) -> Iterator[Languages]:
         seen = set()
@@ -129,6 +153,9 @@ class Directions:
             return direction
         raise NmtError(f"The model does not translate {wanted}. It translates {self.describe()}.")
 
+    def has_prompt_of(self, direction: Direction) -> bool:
+        return self.choose(direction.languages).prompt == direction.prompt
+
     def implied(self) -> Languages | None:
         """The default direction, or the only one."""
         pairs = iter(self)
@@ -143,7 +170,7 @@ class Directions:
     def describe(self) -> str:
         pairs = list(self)
         if len(pairs) <= _MOST_LISTED:
-            return ", ".join(map(str, pairs))
+            return listed(pairs)
         sources, targets = (", ".join(sorted(set(side))) for side in zip(*pairs, strict=True))
         return f"between {sources}" if sources == targets else f"from {sources} into {targets}"
 
@@ -154,13 +181,17 @@ class Directions:
         return {piece for prompt in prompts for piece in prompt.before_source + prompt.forced}
 
 
+def _tag(language: str) -> tuple[str]:
+    return (f">>{language}<<",)
+
+
 def _prompt_like(language: str, sides: list[dict[str, Prompt]]) -> Prompt:
     """Returns the prompt that `language` has on these sides, or makes one like the others'."""
     for prompts in sides:
         if code := closest_code(language, prompts):
             return prompts[code]
     others = [prompt for prompts in sides for prompt in prompts.values()]
-    tag = (f">>{language}<<",)
+    tag = _tag(language)
     return Prompt(
         before_source=tag if any(prompt.before_source for prompt in others) else (),
         forced=tag if any(prompt.forced for prompt in others) else (),

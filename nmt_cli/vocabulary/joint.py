@@ -8,13 +8,16 @@ import sentencepiece
 
 from nmt_cli.errors import NmtError
 from nmt_cli.text.placeholder_tokens import TAG_TOKENS, TOKENS
-from nmt_cli.vocabulary.interface import WORD_START, Vocabulary, load_sentencepiece
+from nmt_cli.vocabulary.interface import TYPED_TAG, WORD_START, Vocabulary, load_sentencepiece
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS, SpecialIds
 
 VOCABULARY_FILE = "sentencepiece.model"
 _CONTROL_CHARACTERS = "".join(map(chr, [*range(0x20), 0x7F]))
 _STAND_IN = "\x1f"  # for a literal ▁; normalised text never holds it
 _FIXED_PIECES = 4 + 256  # The special pieces, and one for each byte.
+# The bytes that open these fields of SentencePiece's ModelProto, and the type of a control piece.
+_PIECES_FIELD, _NAME_FIELD, _TYPE_FIELD, _CONTROL = 0x0A, 0x0A, 0x18, 3
+_LONGEST_TAG = 100  # In a protocol buffer, a length of 128 or more takes a second byte.
 
 
 class JointVocabulary(Vocabulary):
@@ -29,7 +32,22 @@ class JointVocabulary(Vocabulary):
         self.names = self._processor.id_to_piece(list(range(len(self._processor))))
         self.banned = [special.pad, special.unknown, special.start]
         self.banned += self._byte_ids(_CONTROL_CHARACTERS)  # <0x0A>, for one, would end the line
+        self.banned += [self.ids[name] for name in filter(self._is_tag, self.names)]
         self.placeholder_tokens = self._byte_ids(TOKENS)
+
+    def with_tags(self, tags: Sequence[str]) -> "JointVocabulary":
+        """Adds control pieces, which no text is cut into and which stand for no text.
+
+        SentencePiece cannot add to a model. But the model is a protocol buffer, in which a field
+        that comes again at the end extends its list.
+        """
+        serialized = self.files[VOCABULARY_FILE]
+        for name in map(str.encode, tags):
+            if len(name) > _LONGEST_TAG:
+                raise NmtError(f"The code in {name.decode()} is too long for a language.")
+            piece = bytes([_NAME_FIELD, len(name), *name, _TYPE_FIELD, _CONTROL])
+            serialized += bytes([_PIECES_FIELD, len(piece), *piece])
+        return JointVocabulary({VOCABULARY_FILE: serialized}, self.special)
 
     def encode_as_is(self, texts: Sequence[str], as_target: bool = False) -> list[list[int]]:
         # SentencePiece would read a literal ▁ as a space, so it is spelled out in bytes.
@@ -44,6 +62,9 @@ class JointVocabulary(Vocabulary):
 
     def decode_as_is(self, ids: Sequence[int]) -> str:
         return self._processor.decode(list(ids))
+
+    def _is_tag(self, name: str) -> bool:
+        return bool(TYPED_TAG.fullmatch(name)) and self._processor.is_control(self.ids[name])
 
     def _spell_stand_ins(self, pieces: list[int]) -> list[int]:
         [stand_in], in_bytes = self._byte_ids(_STAND_IN), self._byte_ids(WORD_START)
@@ -64,7 +85,7 @@ def suitable_size(alphabet_size: int, characters: int) -> int:
 
 def learn_vocabulary(
     sample: Iterable[str], size: int, threads: int, alphabet_size: int = 0
-) -> Vocabulary:
+) -> JointVocabulary:
     """Byte-pair encoding with `size` pieces, or fewer if the text has no more to merge."""
     serialized, characters = io.BytesIO(), {" "}
 

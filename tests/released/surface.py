@@ -68,9 +68,10 @@ def commands():
         for option in command.params:
             if option in arguments:
                 continue
-            kind = "a flag" if option.is_flag else "repeatable" if option.multiple else "a value"
             for spelling in option.opts:
-                yield f"command {name}: {spelling} is {kind}"
+                yield f"command {name}: {spelling} is {'a flag' if option.is_flag else 'a value'}"
+                if option.multiple:
+                    yield f"command {name}: {spelling} is repeatable"
             longest = max(option.opts, key=len)
             for choice in getattr(option.type, "choices", ()):
                 yield f"command {name}: {longest} takes {choice}"

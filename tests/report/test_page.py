@@ -24,6 +24,7 @@ from nmt_cli.text.lines import write_lines
 from nmt_cli.training.processes import train
 from nmt_cli.training.validation import Validator
 from nmt_cli.translation.translator import Translator
+from nmt_cli.vocabulary.directions import Direction
 from tests.support import CPU, STORED, quick_request
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -139,8 +140,8 @@ def test_the_final_model_s_scores_hold_until_the_run_is_extended(page):
     pairs, languages = generate_pairs(150), Languages("en", "de")
     for name, part in {"test": pairs[:10], "train": pairs[10:]}.items():
         write_lines(Path(f"{name}.tsv"), map("\t".join, part))
-    corpus, test = (Corpus.find(f"{name}.tsv", languages) for name in ("train", "test"))
-    data = DataRequest(languages, (corpus,), test=test, vocab_size=400)
+    corpus, test = ({languages: Corpus.find(f"{n}.tsv", languages)} for n in ("train", "test"))
+    data = DataRequest((Direction(languages),), (corpus,), test=test, vocab_size=400)
 
     def training(steps):
         settings = {"train.steps": steps, "train.checkpoint_every": 10, "decode.beam_size": 3}

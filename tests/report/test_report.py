@@ -52,7 +52,7 @@ def test_a_direction_changes_the_maps_and_not_the_translations(trained):
     )
     model, sources = (
         trained.with_record(directions=directions).towards(own),
-        ["The cat sees a ball."],
+        [(own, "The cat sees a ball.")],
     )
     usual, other = (make_samples(model, "it", sources, None, each) for each in (None, french))
     assert other.translations == usual.translations

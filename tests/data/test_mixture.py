@@ -7,7 +7,9 @@ from nmt_cli.config import TrainConfig
 from nmt_cli.data.dataset import EXAMPLE_TYPE, Dataset, ExampleKind
 from nmt_cli.data.mixture import Mixture
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.placeholder_tokens import TOKEN
+from nmt_cli.vocabulary.directions import Direction
 from tests.support import STORED
 
 
@@ -27,6 +29,19 @@ def test_a_weight_is_how_often_a_pair_is_seen_beside_the_others():
 def test_weights_must_fit_the_corpora(weights, message):
     with pytest.raises(NmtError, match=message):
         mixture([3, 4], weights)
+
+
+@pytest.mark.parametrize("temperature", [1, 2, 5])
+def test_a_direction_s_share_is_a_root_of_its_weighted_size(temperature):
+    dataset = Dataset(STORED / "data")
+    dataset.directions = [Direction(Languages("en", target)) for target in ("de", "cs")]
+    sizes = {"en-de": [6000, 1000], "en-cs": [0, 300]}
+    dataset.summary["directions"] = {name: {"corpus_sizes": sizes[name]} for name in sizes}
+    config = TrainConfig(corpus_weights=(1, 3), direction_temperature=temperature)
+    seen, _ = np.histogram(Mixture.of(dataset, config).epoch(0), [0, 6000, 7000, 7300])
+    german, czech = 9000 ** (1 / temperature), 900 ** (1 / temperature)
+    shares = np.array([german * 2 / 3, german / 3, czech]) / (german + czech)
+    assert seen == pytest.approx(7300 * shares, abs=1)
 
 
 def test_a_pair_s_own_spans_are_always_seen_and_invented_ones_by_their_share():

@@ -30,6 +30,13 @@ def test_the_closest_code(typed, found):
     assert closest_code(typed, ["de", "zh-Hant", "zh", "pt-PT", "pt-BR", "sr"]) == found
 
 
+def test_a_region_that_implies_another_script_does_not_match():
+    assert closest_code("zh_TW", ["zh", "zh_CN"]) is None
+    assert closest_code("zh_CN", ["zh_TW"]) is None
+    assert closest_code("en-US", ["en_XX"]) == "en_XX"
+    assert closest_code("qaa-CR", ["qaa_Latn"]) == "qaa_Latn"
+
+
 def test_a_machine_without_babel_still_tells_codes_apart():
     program = (
         "import sys; sys.modules['babel'] = None\n"

@@ -9,7 +9,7 @@ from nmt_cli.callbacks import Reporter
 from nmt_cli.checkpoint.record import read_record
 from nmt_cli.checkpoint.run_folder import find_model
 from nmt_cli.errors import NmtError
-from nmt_cli.text.language_codes import closest_code
+from nmt_cli.text.language_codes import closest_code, is_language_group
 from nmt_cli.text.languages import Languages, english_name, standard_code
 from nmt_cli.translation.translator import Translator, core_of, towards
 
@@ -49,6 +49,7 @@ class _ServedModel:
     def __init__(self, translator: Translator) -> None:
         self.translator, self.directions = translator, core_of(translator).directions
         self.pairs = translator.directions
+        self._sources = {source for source, _ in self.pairs}
         self._sources_of: dict[str, list[str]] = {}
         for source, target in self.pairs:
             self._sources_of.setdefault(target, []).append(source)
@@ -64,8 +65,15 @@ class _ServedModel:
         if source == AUTO:
             known = closest_code(target, self._sources_of)
             return [Languages(each, known) for each in self._sources_of[known]] if known else []
-        direction = self.directions.find(Languages(source, target))
-        return [direction.languages] if direction else []
+        found = self.directions.find(Languages(source, target))
+        return [found.languages] if found and found.languages.source in self._sources else []
+
+    def fitting_by_group(self, source: str, target: str) -> list[Languages]:
+        """A model such as mul-en also takes sources that it does not list."""
+        if not any(map(is_language_group, self._sources)):
+            return []
+        found = self.directions.find(Languages(source, target))
+        return [found.languages] if found else []
 
 
 class Router:
@@ -107,14 +115,22 @@ class Router:
         return self._translator_of(min(routes, key=lambda route: len(route.model.pairs)))
 
     def options_for(self, languages: Languages) -> Mapping[str, Any]:
-        return {"fast": self._fast, **self.options.get(languages, {})}
+        """A source without options of its own gets those of a group, such as mul."""
+        of_groups = (
+            options
+            for (source, target), options in self.options.items()
+            if is_language_group(source) and target == languages.target
+        )
+        return {"fast": self._fast, **(self.options.get(languages) or next(of_groups, {}))}
 
     def _routes(self, source: str, target: str) -> list[_Route]:
         """Codes that are spelled as the request spells them win over codes of the same meaning."""
         source, target = source[:_LONGEST_CODE], target[:_LONGEST_CODE]
-        routes = []
+        routes, by_group = [], []
         for model in self._models:
-            routes += [_Route(model, languages) for languages in model.fitting(source, target)]
+            routes += [_Route(model, each) for each in model.fitting(source, target)]
+            by_group += [_Route(model, each) for each in model.fitting_by_group(source, target)]
+        routes = routes or by_group
         if not routes:
             raise self._error("No model translates", source, target)
         exact = [route for route in routes if _is_spelled(route.languages, source, target)]

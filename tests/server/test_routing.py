@@ -69,3 +69,19 @@ def test_a_model_of_one_direction_wins_it_and_a_region_picks_among_models(traine
     assert router.translator_for("en", "fr") is router.translator_for("eng", "fra")
     with pytest.raises(NmtError, match="Several directions fit"):
         router.translator_for("en", "pt")
+
+
+def test_a_model_for_a_group_takes_the_sources_that_no_other_has(trained):
+    group, french = (
+        translator_of(with_directions(trained, **{name: ""})) for name in ("mul_en", "fr_en")
+    )
+    router = Router([group, french])
+    router.options[group.languages] = {"glossary": {"a": "b"}}
+    assert router.translator_for("fra", "en") is french
+    assert router.translator_for("mul", "en") is group
+    dutch = router.translator_for("nl", "en")
+    assert dutch.languages == ("nl", "en")
+    assert router.options_for(dutch.languages)["glossary"] == {"a": "b"}
+    for source, target in (("nl", "de"), ("en", "en")):
+        with pytest.raises(NmtError, match="No model translates"):
+            router.translator_for(source, target)

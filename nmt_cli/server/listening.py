@@ -55,7 +55,12 @@ class Server(uvicorn.Server):
     """When it stops, it waits for translations, but not for clients that have stalled."""
 
     def __init__(self, app: Starlette, **logging: Any) -> None:
-        super().__init__(uvicorn.Config(app, access_log=False, ws="none", **logging))
+        # By itself uvicorn takes httptools if that is installed. It is faster, but it loses the
+        # body of a request that offers an upgrade to HTTP/2, as those of `curl --http2` do.
+        config = uvicorn.Config(
+            app, http="h11", ws="none", access_log=False, server_header=False, **logging
+        )
+        super().__init__(config)
         self._batcher: Batcher = app.state.batcher
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

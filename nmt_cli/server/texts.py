@@ -73,6 +73,7 @@ class TextRequest:
         translate = _translate_html if self.is_html else _translate_plain
         answers = translate(translator, texts, options)
         if self.alternatives:
+            options = _with_escaped_terms(options) if self.is_html else options
             # They get a search of their own, since a wider one may find another best translation.
             found = translator.translate_in_detail(texts, n_best=self.alternatives + 1, **options)
             for answer, best in zip(answers, found, strict=True):
@@ -96,11 +97,17 @@ def _translate_html(
     pages = _Pages(texts, translator.languages)
     translate_document(translator, pages, "html", options)
     answers = pages.answers
-    as_plain = _translate_plain(translator, [texts[number] for number in pages.refused], options)
+    refused = [texts[number] for number in pages.refused]
+    as_plain = _translate_plain(translator, refused, _with_escaped_terms(options))
     for (number, reason), answer in zip(pages.refused.items(), as_plain, strict=True):
         answer.warnings.insert(0, f"it was read as plain text, and not as HTML ({reason})")
         answers[number] = answer
     return [answers[number] for number in range(len(texts))]
+
+
+def _with_escaped_terms(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    glossary = options.get("glossary")
+    return {**options, "glossary": glossary.escaped} if glossary else options
 
 
 class _Pages(Document):

@@ -1,6 +1,8 @@
 """Terms that must be translated in one way."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +50,11 @@ class Glossary(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._terms)
+
+    @cached_property
+    def escaped(self) -> "Glossary":
+        """The same terms, for HTML that is translated as plain text."""
+        return Glossary({source: escape(target, quote=False) for source, target in self.items()})
 
     def find(self, text: str, any_case: bool = False) -> list[Term]:
         tokens = list(TERM_TOKEN.finditer(text))

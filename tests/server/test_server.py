@@ -16,6 +16,7 @@ from nmt_cli.server.detection import detect
 from nmt_cli.server.requests import MAX_BODY_BYTES
 from nmt_cli.server.routing import Router
 from nmt_cli.text.languages import Languages
+from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.directions import Directions
 from tests.server.running import serving
@@ -124,6 +125,23 @@ def test_html_that_cannot_be_parsed_is_still_translated(port, translator):
     assert "read as plain text" in answer["warnings"][0][0]
     assert answer["warnings"][1] == []
     assert request(port, ASK | {"q": cut_short, "format": "html"})[1]["translatedText"] == as_plain
+
+
+def test_terms_are_escaped_in_all_that_a_request_for_html_gets(translator):
+    router = Router([translator])
+    router.options[translator.languages] = {"glossary": Glossary({"ball": "B&B"})}
+    ask = ASK | {"q": [f"<p>{DOG}</p>", f'{DOG} <a href="'], "alternatives": 1}
+    with serving(router) as port:
+        for format, term in (("html", " B&amp;B"), ("text", " B&B")):
+            _, answer = request(port, ask | {"format": format})
+            for text in [*answer["translatedText"], *answer["alternatives"][0]]:
+                assert term in text
+            assert answer["alternatives"][0]
+
+
+def test_a_client_may_offer_an_upgrade_to_http_2(port):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    assert request(port, ASK, **offer) == request(port, ASK)
 
 
 @pytest.mark.parametrize("format", ["text", "html"])

@@ -1,7 +1,7 @@
 """nmt serve under clients that send a sentence at a time, beside the same text as one list.
 
 Then a sentence is sent again and again while a request of 900 KB runs, whose client at last leaves.
-The clients run on the same machine, and take some of its time. It needs Linux's /proc.
+The server gets a core for each thread, and the clients get the others, if any. It needs Linux.
 """
 
 import argparse
@@ -13,6 +13,8 @@ import socket
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -88,6 +90,14 @@ def processor_seconds(pid: int) -> float:
     return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
 
 
+def on(cores: list[int], work: Callable[[], object]) -> Callable[[], None]:
+    def run() -> None:
+        os.sched_setaffinity(0, cores)
+        work()
+
+    return run
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -102,15 +112,19 @@ def main() -> None:
     requests, few = [request_for(line, *translator.languages) for line in lines], len(lines) // 10
     whole = request_for("\n".join(lines), *translator.languages)
     command = [*NMT, "serve", given.model, "--port=0", f"--threads={given.threads}"]
+    cores = sorted(os.sched_getaffinity(0))
+    servers_cores, clients_cores = cores[: given.threads], cores[given.threads :] or cores
+    os.sched_setaffinity(0, servers_cores)  # which the server inherits
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             port = int(server.stderr.readline().rsplit(":", 1)[1])
+            on_server, on_clients = partial(on, servers_cores), partial(on, clients_cores)
             contenders = {
-                "file": lambda: translator.translate(lines),
-                "32 clients": lambda: asyncio.run(ask(port, requests, 32)),
-                "one request": lambda: asyncio.run(ask(port, [whole], 1)),
-                "alone": lambda: [translator.translate([line]) for line in lines[:few]],
-                "one client": lambda: asyncio.run(ask(port, requests[:few], 1)),
+                "file": on_server(lambda: translator.translate(lines)),
+                "32 clients": on_clients(lambda: asyncio.run(ask(port, requests, 32))),
+                "one request": on_clients(lambda: asyncio.run(ask(port, [whole], 1))),
+                "alone": on_server(lambda: [translator.translate([line]) for line in lines[:few]]),
+                "one client": on_clients(lambda: asyncio.run(ask(port, requests[:few], 1))),
             }
             file, many, in_turns, alone, one = interleaved(contenders, given.rounds).values()
             overtaking = {}
@@ -120,6 +134,7 @@ def main() -> None:
         finally:
             server.terminate()
     print(f"{processor()}, {given.threads} threads, {len(lines):,} sentences")
+    print(f"the server and the file on cores {servers_cores}, the clients on {clients_cores}")
     print(f"as a file {len(lines) / file:,.1f} sentences/s; 32 clients get {file / many:.0%} of it")
     print(f"one client {1000 * one / few:.1f} ms a sentence; in process {1000 * alone / few:.1f}")
     print(f"all sentences in one request get {file / in_turns:.0%} of the file's speed")

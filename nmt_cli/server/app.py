@@ -30,13 +30,13 @@ def make_app(router: Router, api_key: str | None = None, origins: Sequence[str] 
     """Web pages from `origins` may read the answers."""
     service = _Service(router, api_key)
     routes = [
+        Route("/translate", service.translate, methods=["POST"]),
         *page_routes(),
         Route("/health", service.health),
         Route("/spec", service.spec),
         Route("/frontend/settings", service.settings),
         Route("/languages", service.languages, methods=["GET", "POST"]),
         Route("/detect", service.detect, methods=["POST"]),
-        Route("/translate", service.translate, methods=["POST"]),
         Route("/translate_file", service.translate_file, methods=["POST"]),
         Route("/download_file/{filename}", service.download_file),
     ]

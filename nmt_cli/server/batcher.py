@@ -6,6 +6,7 @@ can join a search at any step, those of short requests wait for no turn.
 """
 
 import asyncio
+import gc
 import sys
 import threading
 import time
@@ -32,6 +33,10 @@ _LEAST_LONG_TURN = 500  # but with fewer characters than this, batching would ga
 # document, it waits this long to get it back each time, and Python's default is 5 ms.
 _THREAD_SWITCH_SECONDS = 2e-6
 _USUAL_THREAD_SWITCH_SECONDS = sys.getswitchinterval()
+# A full collection of garbage stops all threads, and walks in vain over a large document's objects.
+# These thresholds allow for about 3 MB of HTML between two.
+_USUAL_COLLECTIONS = gc.get_threshold()
+_RARE_FULL_COLLECTIONS = (*_USUAL_COLLECTIONS[:2], 200)
 
 
 class BusyError(Exception):
@@ -121,10 +126,17 @@ class Batcher:
         self._request_threads.shutdown()
 
     def _count_long_tasks(self, change: int) -> None:
-        """Quick switches slow down many small requests, so they end with the last large one."""
+        """Tunes the interpreter for short waits, but only while there is a large request.
+
+        Quick switches slow down many small requests, and garbage must be collected in the end.
+        """
         self._long_tasks += change
-        seconds = _THREAD_SWITCH_SECONDS if self._long_tasks else _USUAL_THREAD_SWITCH_SECONDS
-        sys.setswitchinterval(seconds)
+        if self._long_tasks:
+            sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+            gc.set_threshold(*_RARE_FULL_COLLECTIONS)
+        else:
+            sys.setswitchinterval(_USUAL_THREAD_SWITCH_SECONDS)
+            gc.set_threshold(*_USUAL_COLLECTIONS)
 
     def _run_task(self, task: Callable[[Schedule], Result], request: _Request) -> Result:
         if request.is_short and self._is_continuous:

@@ -62,17 +62,17 @@ async def read_upload(request: Request) -> Fields:
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Cancels the work if the client leaves. The request's body must have been read."""
-    working = asyncio.ensure_future(work)
-    leaving = asyncio.ensure_future(_disconnection(request))
+    time_limit = asyncio.timeout(None)
+    watching = asyncio.create_task(_end_at_disconnection(request, time_limit))
     try:
-        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        async with time_limit:
+            return await work
+    except TimeoutError:
+        if time_limit.expired():
+            raise ClientDisconnect from None
+        raise
     finally:
-        leaving.cancel()
-        working.cancel()
-    await asyncio.wait([working])
-    if working.cancelled():
-        raise ClientDisconnect
-    return working.result()
+        watching.cancel()
 
 
 def required(fields: Fields, name: str) -> Any:
@@ -122,9 +122,10 @@ def _bounded(request: Request, most_bytes: int, too_large: str) -> Request:
     return Request(request.scope, receive)
 
 
-async def _disconnection(request: Request) -> None:
+async def _end_at_disconnection(request: Request, time_limit: asyncio.Timeout) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
+    time_limit.reschedule(0)
 
 
 def _json_object(body: bytes) -> Fields:

@@ -67,14 +67,14 @@ struct Tally {
 extern "C" void candidates(const int8_t* quantized, int rows, int inputs, const int8_t* packed,
                            int outputs, const uint8_t* allowed, int end_piece, int count,
                            float* log_probs, int64_t* pieces) {
-  const int64_t team = omp_get_max_threads();
+  const int64_t team = largest_team();
   std::vector<Tally> tallies(team * rows);
   std::vector<Candidate> found(team * rows * count, {-INFINITY, 0});
   for (size_t i = 0; i < tallies.size(); i++) tallies[i].best = &found[i * count];
 
 #pragma omp parallel
   {
-    Tally* own = &tallies[omp_get_thread_num() * int64_t{rows}];
+    Tally* own = &tallies[thread_number() * int64_t{rows}];
     float logits[TILE_ROWS][PANEL];
     auto keep = [&](int64_t, int r, int, Floats* results) __attribute__((always_inline)) {
       UNROLLED for (int v = 0; v < TILE_VECTORS; v++) store(logits[r] + v * LANES, results[v]);

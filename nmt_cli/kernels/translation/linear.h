@@ -2,6 +2,7 @@
 #pragma once
 #include <vector>
 
+#include "../threads.h"
 #include "quantize.h"
 #include "rows.h"
 
@@ -92,7 +93,7 @@ INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, c
 template <class Use, class Finish>
 INLINE void multiply(const int8_t* rows, int count, int inputs, const int8_t* packed, int outputs,
                      Use use, Finish finish) {
-  int panels = panel_count(outputs), thread = omp_get_thread_num(), team = omp_get_num_threads();
+  int panels = panel_count(outputs), thread = thread_number(), team = team_size();
   int blocks = 1 + count * row_bytes(inputs) / BLOCK_BYTES;
   int block = round_up((count + blocks - 1) / blocks, TILE_ROWS);
   for (int first = 0; first < count; first += block) {

@@ -75,7 +75,7 @@ extern "C" void shortlist(const float* reduced, int8_t* quantized, const float* 
   struct Sum {
     Floats lanes;
   };
-  const int64_t team = omp_get_max_threads(), list_bytes = shortlist_bytes(outputs);
+  const int64_t team = largest_team(), list_bytes = shortlist_bytes(outputs);
   const int sample_size = (outputs + SAMPLE_STEP - 1) / SAMPLE_STEP;
   std::vector<float> thresholds(rows);
   std::vector<Sum> sums(team * rows);  // of exp(logit - threshold)
@@ -88,7 +88,7 @@ extern "C" void shortlist(const float* reduced, int8_t* quantized, const float* 
       thresholds[row] = threshold_of(samples + row * sample_size, sample_size, allowed, count);
       std::memset(shortlists + (row + 1) * list_bytes - 8, 0, 8);  // the panels may end in this word
     }
-    Sum* own = &sums[omp_get_thread_num() * int64_t{rows}];
+    Sum* own = &sums[thread_number() * int64_t{rows}];
     const float* threshold = thresholds.data();
     auto sort = [=](int64_t first, int r, int column, Floats* logits) __attribute__((always_inline)) {
       const int64_t row = first + r;

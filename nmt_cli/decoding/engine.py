@@ -24,6 +24,7 @@ from nmt_cli.vocabulary.framing import Framing
 from nmt_cli.vocabulary.interface import Vocabulary
 
 _LEAST_PER_LANE = 32  # Fewer sentences wait for memory, and do better in one batch on all threads.
+_LEAST_PER_UNSPLIT_LANE = 4  # Each lane reads all the weights, which fewer would not repay.
 _MOST_LANES_IN_PYTHON = 4  # More would queue for the interpreter.
 
 
@@ -121,12 +122,14 @@ class Engine:
 
     def _lanes(self, sentences: int, settings: SearchSettings) -> int:
         """How many batches run at once. Each gets an equal share of the threads."""
-        if (settings.batch_size or sentences) < _LEAST_PER_LANE:
-            return 1
-        most = min(self.backend.parallel_batches, sentences // _LEAST_PER_LANE)
+        most, threads = self.backend.parallel_batches, torch.get_num_threads()
         if settings.sampling:
             most = min(most, _MOST_LANES_IN_PYTHON)
-        threads = torch.get_num_threads()
+        if not self.backend.splits_batches:  # A thread without a lane of its own would be idle.
+            return max(1, min(most, threads, sentences // _LEAST_PER_UNSPLIT_LANE))
+        if (settings.batch_size or sentences) < _LEAST_PER_LANE:
+            return 1
+        most = min(most, sentences // _LEAST_PER_LANE)
         return max((lanes for lanes in range(1, most + 1) if threads % lanes == 0), default=1)
 
 

@@ -2,17 +2,19 @@
 
 import ctypes
 from functools import cache
-from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import torch
 
+_AVX2 = ("avx2", "fma3", "f16c")
 _AVX512 = ("avx512_f", "avx512_bw", "avx512_dq", "avx512_vl")
 # The fastest first; setup.py has the matching compiler flags.
 _NEEDS = {
     "avx512_vnni": (*_AVX512, "avx512_vnni"),
     "avx512": _AVX512,
-    "avx2": ("avx2", "fma3", "f16c"),
+    "avx_vnni": (*_AVX2, "avx_vnni"),
+    "avx2": _AVX2,
+    "neon": ("neon", "dot"),
 }
 
 
@@ -32,6 +34,7 @@ class Kernels(ctypes.CDLL):
             function = getattr(self, name)
             function.restype = None if result == "None" else getattr(ctypes, result)
             function.argtypes = [getattr(ctypes, argument) for argument in arguments]
+        self.can_train = "product" in self.callers
 
 
 def supported_instruction_sets() -> list[str]:
@@ -41,14 +44,13 @@ def supported_instruction_sets() -> list[str]:
 
 @cache
 def usable_kernels() -> tuple[Kernels, ...]:
-    """Lists the builds, the fastest first. There are none on Arm, or without a compiler."""
-    usable = []
-    for name in supported_instruction_sets():
-        path = Path(__file__).with_name(f"_{name}{EXTENSION_SUFFIXES[0]}")
-        # A checkout that was updated may still hold the build of an older release.
-        if path.exists() and hasattr(ctypes.CDLL(str(path)), "describe_kernels"):
-            usable.append(Kernels(path, name))
-    return tuple(usable)
+    """Lists the builds, the fastest first. One that the processor cannot run is never opened."""
+    paths = {name: Path(__file__).with_name(f"_{name}.so") for name in supported_instruction_sets()}
+    return tuple(Kernels(path, name) for name, path in paths.items() if path.exists())
+
+
+def training_kernels() -> list[Kernels]:
+    return [kernels for kernels in usable_kernels() if kernels.can_train]
 
 
 def address(tensor: torch.Tensor | None) -> int | None:

@@ -11,7 +11,7 @@ from nmt_cli.config import Recipe
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.devices import fastest_float, is_out_of_memory
 from nmt_cli.errors import NmtError
-from nmt_cli.kernels import usable_kernels
+from nmt_cli.kernels import training_kernels
 from nmt_cli.training import schedule
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.log import Log
@@ -71,7 +71,7 @@ def _agree_on_precision(asked: str, recipe: Recipe, ranks: Ranks) -> str:
     if precision == "fp16" and recipe.model.outgrows_fp16:
         return "fp32"
     # A rank without kernels may stay in fp32, since both give fp32 gradients.
-    if precision == "fp32" and ranks.device.type == "cpu" and usable_kernels():
+    if precision == "fp32" and ranks.device.type == "cpu" and training_kernels():
         return recipe.train.fallback_precision
     return precision
 

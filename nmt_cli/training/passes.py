@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt_cli.devices import DTYPES, suitable_attention
-from nmt_cli.kernels import Kernels, usable_kernels
+from nmt_cli.kernels import Kernels, training_kernels
 from nmt_cli.kernels.training.attention import PackedAttention
 from nmt_cli.kernels.training.leaves import swap_in_kernels
 from nmt_cli.kernels.training.products import FixedPointProducts, Products
@@ -188,7 +188,7 @@ def fastest_pass(model: Transformer, precision: str) -> TorchPass:
         model.swap(nn.Dropout, PooledDropout)
         # The kernels multiply bf16 numbers in pairs.
         widths = config.d_model, config.d_ff, config.heads * config.d_k, config.heads * config.d_v
-        for kernels in usable_kernels():
+        for kernels in training_kernels():
             pairs_up = kernels.has_bf16 and not any(width % 2 for width in widths)
             if precision in ("fp32", "int16") or (precision == "bf16" and pairs_up):
                 return KernelPass(model, precision, kernels)

@@ -3,10 +3,10 @@
 import pytest
 import torch
 
-from nmt_cli.kernels import usable_kernels
+from nmt_cli.kernels import training_kernels
 from nmt_cli.kernels.training.products import FixedPointProducts
 
-pytestmark = pytest.mark.parametrize("kernels", usable_kernels(), ids=lambda k: k.instruction_set)
+pytestmark = pytest.mark.parametrize("kernels", training_kernels(), ids=lambda k: k.instruction_set)
 
 
 def all_products(kernels, x, weight, outer):

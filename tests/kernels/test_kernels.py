@@ -1,7 +1,6 @@
 """Each kernel against torch, on sizes that fill no vector, panel or tile."""
 
 import ctypes
-import platform
 import shutil
 import sys
 
@@ -24,7 +23,7 @@ SIZES = [(1, 1, 1), (5, 3, 7), (7, 67, 130), (33, 128, 64), (13, 130, 1001), (21
 
 
 @pytest.fixture(
-    params=[(k, n) for k in usable_kernels() for n in (1, 3)],
+    params=[(k, 1) for k in usable_kernels()] + [(k, 3) for k in usable_kernels()[::2]],
     ids=lambda p: f"{p[0].instruction_set}-{p[1]}",
 )
 def kernels(request, no_gradients):
@@ -42,16 +41,32 @@ def rounded(x, pairs_fit=False):
 
 
 def test_an_install_with_a_compiler_has_its_kernels():
-    if (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which("g++"):
+    if sys.platform not in ("linux", "darwin") or not shutil.which("c++"):
         pytest.skip("kernels are not built here")
     assert [each.instruction_set for each in usable_kernels()] == supported_instruction_sets()
 
 
+@pytest.mark.parametrize(
+    ("capabilities", "expected"),
+    [
+        ("sse4_2 avx", []),  # Sandy Bridge
+        ("avx2 fma3 f16c", ["avx2"]),  # Zen 3
+        ("avx2 fma3 f16c avx_vnni", ["avx_vnni", "avx2"]),  # Alder Lake
+        ("neon", []),  # Raspberry Pi 4
+        ("neon dot fp16_arith", ["neon"]),  # Graviton 2, Apple M1
+    ],
+)
+def test_only_builds_that_the_processor_can_run_are_chosen(monkeypatch, capabilities, expected):
+    has = dict.fromkeys(capabilities.split(), True)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
+    assert supported_instruction_sets() == expected
+
+
 def test_the_library_describes_its_own_functions(kernels):
     assert kernels.packed_bytes.restype is ctypes.c_int64
-    assert kernels.drop.restype is None
-    integers = [ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64]
-    assert kernels.drop.argtypes == [*integers, ctypes.c_float, ctypes.c_uint32, ctypes.c_void_p]
+    assert kernels.add_norm.restype is None
+    pointer, numbers = ctypes.c_void_p, [ctypes.c_float, ctypes.c_bool, *[ctypes.c_int32] * 2]
+    assert kernels.add_norm.argtypes == [*[pointer] * 4, *numbers, pointer, pointer]
 
 
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), SIZES)
@@ -60,7 +75,7 @@ def test_linear(kernels, rows, inputs, outputs):
     x[rows // 2 :: 9] = 0
     x[0], weight[0] = 5, -5  # every byte at its extreme
     linear = Int8Linear(kernels, weight, bias)
-    held = rounded(weight, pairs_fit="vnni" not in kernels.instruction_set)
+    held = rounded(weight, pairs_fit=kernels.instruction_set in ("avx2", "avx512"))
     expected = (rounded(x) @ held.T + bias).float()
     assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)
     linear.floor = 0

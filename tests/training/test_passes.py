@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import DTYPES
-from nmt_cli.kernels import usable_kernels
+from nmt_cli.kernels import training_kernels
 from nmt_cli.kernels.training.leaves import _AddDropped
 from nmt_cli.kernels.training.products import Products
 from nmt_cli.model.embedding import Embedding
@@ -23,7 +23,8 @@ from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 from tests.families import FAMILIES
 from tests.support import BOS, EOS, PAD, UNK, small_model
 
-WAYS = [(k, p) for k in usable_kernels() for p in ["fp32", "bf16"][: 1 + k.has_bf16]]
+IN_FLOATS = [k for k in training_kernels() if k.instruction_set != "avx_vnni"]  # AVX2's code again
+WAYS = [(k, p) for k in IN_FLOATS for p in ["fp32", "bf16"][: 1 + k.has_bf16]]
 with_kernels = pytest.mark.parametrize(
     ("kernels", "precision"), WAYS, ids=[f"{k.instruction_set}-{p}" for k, p in WAYS]
 )
@@ -113,12 +114,12 @@ def test_the_kernels_pass(kernels, precision, threads, settings):
     check_pass(lambda model: KernelPass(model, precision, kernels), settings, tolerance)
 
 
-@pytest.mark.parametrize("kernels", usable_kernels(), ids=lambda kernels: kernels.instruction_set)
+@pytest.mark.parametrize("kernels", training_kernels(), ids=lambda kernels: kernels.instruction_set)
 def test_the_kernels_pass_in_int16(kernels):
     check_pass(lambda model: KernelPass(model, "int16", kernels), SHAPES[1], 0.02)
 
 
-@pytest.mark.parametrize("kernels", [None, *usable_kernels()[:1]])
+@pytest.mark.parametrize("kernels", [None, *training_kernels()[:1]])
 @pytest.mark.parametrize("family", ["flan-t5", "nllb"])
 @pytest.mark.parametrize("frozen", FROZEN)
 def test_frozen_weights_get_no_gradient_and_the_others_get_theirs(kernels, family, frozen):

@@ -1,5 +1,6 @@
 """Which code runs the model on this machine."""
 
+import sys
 from dataclasses import replace
 
 import torch
@@ -59,9 +60,12 @@ def describe_default() -> str:
 
 def _obstacle_to_int8(device: torch.device) -> str | None:
     if device.type != "cpu" or not supported_instruction_sets():
-        return "the int8 kernels are for x86 processors with AVX2"
+        return "the int8 kernels are for x86 processors with AVX2, and Arm ones with dot products"
+    if sys.platform not in ("linux", "darwin"):
+        return "the int8 kernels are for Linux and macOS"
     if not usable_kernels():
-        return "the int8 kernels were not built; install g++, then install nmt again"
+        remedy = "run xcode-select --install" if sys.platform == "darwin" else "install g++"
+        return f"the int8 kernels were not built; {remedy}, then install nmt again"
     return None
 
 

@@ -21,6 +21,7 @@ class Ensemble:
         self.members, self.special = members, members[0].special
         self.slots_per_batch = min(member.slots_per_batch for member in members) // len(members)
         self.parallel_batches = 1
+        self.splits_batches = all(member.splits_batches for member in members)
 
     def share_threads(self, count: int) -> None:
         for member in self.members:

@@ -45,7 +45,7 @@ class Int8Backend:
         self.slots_per_batch = min(_MOST_SLOTS, _CACHE_BYTES // bytes_per_token)
         self._screened: dict[Prompt, ScreenedOutput] = {}
         self._spare = threading.local()
-        self.parallel_batches = _PARALLEL_BATCHES
+        self.parallel_batches, self.splits_batches = _PARALLEL_BATCHES, kernels.has_openmp()
 
     def use_screen(self, screen: Screen, prompts: Iterable[Prompt]) -> None:
         """Only native steps use it, so sampling and ensembles stay exact."""

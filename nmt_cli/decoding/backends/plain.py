@@ -44,7 +44,7 @@ class TorchBackend:
         self.model, self.special = model, model.special
         self.device = model.embedding.weight.device
         self.slots_per_batch = _SLOTS_ON_CPU if self.device.type == "cpu" else _SLOTS_ON_GPU
-        self.parallel_batches = 1
+        self.parallel_batches, self.splits_batches = 1, True
 
     def share_threads(self, count: int) -> None:
         """There is nothing to share: torch spreads the one batch over all threads."""

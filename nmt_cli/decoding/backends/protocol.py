@@ -26,6 +26,7 @@ class Backend(Protocol):
     special: SpecialIds
     slots_per_batch: int  # the most that sentences × beam size × steps should come to
     parallel_batches: int  # how many batches may run at once, each in a thread of its own
+    splits_batches: bool  # whether several threads can work on one batch
 
     def share_threads(self, count: int) -> None:
         """Gives the calling thread's batches this many of the CPU threads."""

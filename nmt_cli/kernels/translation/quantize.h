@@ -3,7 +3,6 @@
 #include "../norm.h"
 
 constexpr int ROW_ALIGNMENT = 64;
-constexpr int INPUT_OFFSET = 128;  // the processor multiplies unsigned by signed bytes
 
 // A quantised row is its bytes, padded, and then its scale in a cache line of its own. That also
 // keeps rows from lying a power of two apart, where they would compete for one set of the cache.
@@ -27,16 +26,14 @@ INLINE void quantize_inputs(const float* x, int width, int8_t* row) {
   write_quantized(x, width, max_of(largest), INPUT_OFFSET, row);
 }
 
-// Without VNNI, pairs of products are summed in 16 bits. So that none saturates, the scale also
-// keeps the sum of each pair of weights within ±128, which costs about half a bit.
+// On x86 without VNNI, pairs of products are summed in 16 bits. So that none saturates, the scale
+// also keeps the sum of each pair of weights within ±128, which costs about half a bit.
 INLINE void quantize_weights(const float* w, int width, int8_t* row) {
   Floats largest = {};
   for (int i = 0; i < width; i += 2 * LANES) {
     const Floats a = load(w + i, width - i), b = load(w + i + LANES, width - i - LANES);
     largest = max(largest, max(magnitude(a), magnitude(b)));
-#ifndef __AVX512VNNI__
-    largest = max(largest, magnitude(evens(a, b) + odds(a, b)));
-#endif
+    if (DOTS_SATURATE) largest = max(largest, magnitude(evens(a, b) + odds(a, b)));
   }
   write_quantized(w, width, max_of(largest), 0, row);
 }

@@ -19,6 +19,9 @@ from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
 from nmt_cli.storage import Format, check_replaceable, claim, finish_exchange, new_folder
+from nmt_cli.synthetic.folder import SyntheticFolder
+from nmt_cli.synthetic.plan import Plan
+from nmt_cli.synthetic.synthesis import Synthesis
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.evaluation import Evaluation
 from nmt_cli.training.final_model import Finalist, choose_final_model
@@ -40,9 +43,12 @@ class PipelineOutput:
 
 
 def run_pipeline(
-    data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT
+    data: DataRequest, training: TrainRequest, reporter: Reporter = SILENT, plan: Plan | None = None
 ) -> PipelineOutput:
-    """Leaves data, run, model and report in `training.output`, and goes on from what is there."""
+    """Leaves data, run, model and report in `training.output`, and goes on from what is there.
+
+    `plan` is for the synthetic pairs that are added to `data`.
+    """
     folder, hardware = training.output, training.hardware
     if is_under_torchrun():
         raise NmtError("Under torchrun, run nmt preprocess first and then nmt train.")
@@ -50,7 +56,7 @@ def run_pipeline(
     check_settings(training)
     is_new = training.force or not PIPELINE_FORMAT.is_in(folder)
     if is_new:
-        _create(data, training, device, reporter)
+        _create(data, plan, training, device, reporter)
     PIPELINE_FORMAT.read(folder)
     with claim(folder):
         if MODEL_FORMAT.is_in(folder / "model") and not RUN_FORMAT.is_in(folder / "run"):
@@ -58,7 +64,12 @@ def run_pipeline(
                 f"{folder / 'run'} is gone, so a new training would replace {folder / 'model'}.\n"
                 "Choose another output folder, or start anew with --force."
             )
+        synthetic = SyntheticFolder(folder / "synthetic")
         if not is_new:
+            synthetic.check_made_for(plan)
+        if plan:
+            training = Synthesis(plan, training, synthetic).prepare_training(reporter)
+        elif not is_new:
             prepare(data, folder / "data", threads=hardware.threads, reporter=reporter)
         dataset = Dataset(folder / "data")
         reporter.note(dataset.describe())
@@ -118,18 +129,25 @@ def _hand_over(
 
 
 def _create(
-    data: DataRequest, training: TrainRequest, device: torch.device, reporter: Reporter
+    data: DataRequest,
+    plan: Plan | None,
+    training: TrainRequest,
+    device: torch.device,
+    reporter: Reporter,
 ) -> None:
-    """Replaces an old folder only once the data is prepared and training is known to start."""
-    check_replaceable(training.output, training.force, [*data.files(), *training.files()])
+    """Replaces an old folder only once the text is read and training is known to start."""
+    inputs = [*data.files(), *training.files(), *(plan.files() if plan else ())]
+    check_replaceable(training.output, training.force, inputs)
     ranks = Ranks(device, size=count_processes(training, device))
     with new_folder(training.output, training.force) as draft:
         PIPELINE_FORMAT.write(draft, {})
-        dataset = prepare(
-            data, draft / "data", threads=training.hardware.threads, reporter=reporter
-        )
-        fresh_start(training, dataset, ranks, SILENT)
-        del dataset  # Windows does not rename a folder while a file in it is mapped.
+        if plan:
+            Synthesis(plan, training, SyntheticFolder(draft / "synthetic")).create(ranks, reporter)
+        else:
+            threads = training.hardware.threads
+            dataset = prepare(data, draft / "data", threads=threads, reporter=reporter)
+            fresh_start(training, dataset, ranks, SILENT)
+            del dataset  # Windows does not rename a folder while a file in it is mapped.
 
 
 def _made_from(final: Finalist, earlier: Model | None, folder: Path) -> str:

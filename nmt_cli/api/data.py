@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +15,14 @@ from nmt_cli.data.batching import length_histogram, padding_share, plan_batches
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.formats.reading import Columns
 from nmt_cli.data.matching import match_corpora
-from nmt_cli.errors import NmtError, as_own_errors
+from nmt_cli.errors import NmtError, OptionError, as_own_errors
 from nmt_cli.storage import PathLike, check_not_among, one_or_several
+from nmt_cli.text.language_codes import closest_code
 from nmt_cli.text.languages import DirectionsLike, parse_directions
 from nmt_cli.text.lines import check_encoding, write_lines
 
 if TYPE_CHECKING:
+    from nmt_cli.data.monolingual import MonolingualText
     from nmt_cli.data.preparing import DataRequest
 
 
@@ -53,7 +55,7 @@ def preprocess(
 
 def data_request(
     languages: DirectionsLike,
-    train: PathLike | Sequence[PathLike],
+    train: PathLike | Sequence[PathLike] | None,
     valid: PathLike | Sequence[PathLike] | None,
     test: PathLike | Sequence[PathLike] | None,
     vocab_size: int | None,
@@ -81,7 +83,7 @@ def data_request(
         vocabulary = read_vocabulary(model, record, digests)
         directions = record.directions.tuned_for(wanted)
     chosen = None if columns is None else Columns.parse(columns)
-    names = _names(train), _names(valid) if valid else [], _names(test) if test else []
+    names = _names(train), _names(valid or None), _names(test or None)
     return DataRequest(
         tuple(Direction(each, directions.choose(each).prompt) for each in wanted),
         *match_corpora(wanted, *names, check_encoding(encoding), chosen),
@@ -92,8 +94,26 @@ def data_request(
     )
 
 
-def _names(corpora: PathLike | Sequence[PathLike]) -> list[str]:
-    return [os.fspath(name) for name in one_or_several(corpora)]
+def monolingual_texts(
+    mono: Mapping[str, PathLike | Sequence[PathLike]], data: "DataRequest", encoding: str
+) -> list["MonolingualText"]:
+    """Gives each text its language as the directions spell it."""
+    from nmt_cli.data.monolingual import MonolingualText
+
+    if not isinstance(mono, Mapping):
+        raise OptionError('mono must map languages to files, as {"de": "more.de"} does.')
+    codes = list(dict.fromkeys(code for each in data.directions for code in each.languages))
+    texts = []
+    for given, names in mono.items():
+        language = closest_code(given, codes)
+        if language is None:
+            raise OptionError(f"--mono names {given}, but the languages are {', '.join(codes)}.")
+        texts += [MonolingualText.find(name, language, encoding) for name in _names(names)]
+    return texts
+
+
+def _names(paths: PathLike | Sequence[PathLike] | None) -> list[str]:
+    return [] if paths is None else [os.fspath(name) for name in one_or_several(paths)]
 
 
 def batch_by_length(

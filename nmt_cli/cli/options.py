@@ -160,54 +160,86 @@ def hardware(*more_precisions: str) -> Decorator:
     )
 
 
-corpora = together(
+def _corpora(needs_train: bool) -> Decorator:
+    return together(
+        click.option(
+            "-l",
+            "--languages",
+            metavar="SRC-TGT",
+            required=True,
+            callback=_parsed_by(parse_directions),
+            help="Source and target language, such as en-de. Several directions, such as "
+            "en-de,de-en,en-cs, share one model.",
+        ),
+        click.option(
+            "--train",
+            multiple=True,
+            required=needs_train,
+            type=NAME,
+            metavar="CORPUS",
+            help="A prefix (data/train for data/train.en and data/train.de), two paths joined by "
+            "a comma, or one file with both sides: TSV, CSV, xlsx, JSON, Parquet, TMX, XLIFF, PO "
+            "or WMT's XML. Repeat it for more.",
+        ),
+        click.option(
+            "--valid",
+            multiple=True,
+            type=NAME,
+            metavar="CORPUS",
+            help="Validation set. Repeat it for other directions.  [default: held out of --train]",
+        ),
+        click.option(
+            "--test",
+            multiple=True,
+            type=NAME,
+            metavar="CORPUS",
+            help="Test set. Repeat it for other directions.",
+        ),
+        click.option(
+            "--vocab-size",
+            type=click.IntRange(4, 1_000_000),
+            metavar="N",
+            help="Pieces in the vocabulary.  [default: by the corpus's size]",
+        ),
+        click.option(
+            "--keep",
+            multiple=True,
+            type=click.Choice(REASONS),
+            help="Keep the pairs that cleaning would drop for this reason. May be repeated.",
+        ),
+        columns,
+        encoding,
+    )
+
+
+def _parse_mono(assignments: Iterable[str]) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for assignment in assignments:
+        language, _, name = assignment.partition("=")
+        if not language or not name:
+            raise NmtError(f"Give LANGUAGE=FILE, such as de=more.txt, not '{assignment}'.")
+        files.setdefault(language, []).append(name)
+    return files
+
+
+corpora = _corpora(needs_train=True)
+corpora_and_synthetic_pairs = together(
+    _corpora(needs_train=False),
     click.option(
-        "-l",
-        "--languages",
-        metavar="SRC-TGT",
-        required=True,
-        callback=_parsed_by(parse_directions),
-        help="Source and target language, such as en-de. Several directions, such as "
-        "en-de,de-en,en-cs, share one model.",
-    ),
-    click.option(
-        "--train",
+        "--mono",
         multiple=True,
-        required=True,
-        type=NAME,
-        metavar="CORPUS",
-        help="A prefix (data/train for data/train.en and data/train.de), two paths joined by a "
-        "comma, or one file with both sides: TSV, CSV, xlsx, JSON, Parquet, TMX, XLIFF, PO or "
-        "WMT's XML. Repeat it for more.",
+        metavar="LANGUAGE=FILE",
+        callback=_parsed_by(_parse_mono),
+        help="Plain text in one language, which a model translates to make more pairs. Text in "
+        "the source language needs --teacher. May be repeated.",
     ),
     click.option(
-        "--valid",
-        multiple=True,
-        type=NAME,
-        metavar="CORPUS",
-        help="Validation set. Repeat it for other directions.  [default: held out of --train]",
+        "--teacher",
+        type=PATH,
+        metavar="MODEL",
+        help="Also learn from this model's translations of --train and --mono. With --mono, "
+        "--train may be left out.",
     ),
-    click.option(
-        "--test",
-        multiple=True,
-        type=NAME,
-        metavar="CORPUS",
-        help="Test set. Repeat it for other directions.",
-    ),
-    click.option(
-        "--vocab-size",
-        type=click.IntRange(4, 1_000_000),
-        metavar="N",
-        help="Pieces in the vocabulary.  [default: by the corpus's size]",
-    ),
-    click.option(
-        "--keep",
-        multiple=True,
-        type=click.Choice(REASONS),
-        help="Keep the pairs that cleaning would drop for this reason. May be repeated.",
-    ),
-    columns,
-    encoding,
 )
 
 training = together(

@@ -12,7 +12,7 @@ from nmt_cli.cli.console import ConsoleReporter, print_json, print_scores, sugge
         "run -l en-de --train corpus/train --test corpus/test --minutes 10 -o en-de"
     )
 )
-@options.corpora
+@options.corpora_and_synthetic_pairs
 @options.output_folder("DIR")
 @options.training
 @options.hardware()

@@ -1,4 +1,4 @@
-"""Whether two sides are plainly in two given languages."""
+"""Whether text is plainly in a given language."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -16,22 +16,25 @@ def is_plainly(firsts: Sequence[str], seconds: Sequence[str], languages: Languag
     In any doubt the answer is no: for a language that the identifier does not know, for too little
     text, and for two languages so close that it could take one for the other.
     """
-    if not find_spec("py3langid"):  # A bare training machine may lack it, and babel too.
-        return False
     firsts = [line[:_CHARACTERS_PER_LINE] for line in firsts]
     seconds = [line[:_CHARACTERS_PER_LINE] for line in seconds]
-    samples = [" ".join(firsts), " ".join(seconds)]
-    codes = [standard_code(language) for language in languages]
-    if codes[0] == codes[1] or min(len(sample.encode()) for sample in samples) < _LEAST_BYTES:
+    if standard_code(languages.source) == standard_code(languages.target):
         return False
     if _likeness(firsts, seconds) > _MAX_LIKENESS:
         return False
+    return is_plainly_in(firsts, languages.source) and is_plainly_in(seconds, languages.target)
+
+
+def is_plainly_in(lines: Sequence[str], language: str) -> bool:
+    if not find_spec("py3langid"):  # A bare training machine may lack it, and babel too.
+        return False
+    sample = " ".join(line[:_CHARACTERS_PER_LINE] for line in lines)
+    if len(sample.encode()) < _LEAST_BYTES:
+        return False
     import py3langid
 
-    found = [standard_code(py3langid.classify(sample)[0]) for sample in samples]
-    if "nb" in codes:  # The identifier calls Bokmål "no".
-        found = ["nb" if code == "no" else code for code in found]
-    return found == codes
+    found, code = standard_code(py3langid.classify(sample)[0]), standard_code(language)
+    return found == code or (found, code) == ("no", "nb")  # The identifier calls Bokmål "no".
 
 
 def _likeness(firsts: list[str], seconds: list[str]) -> float:

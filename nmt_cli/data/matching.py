@@ -38,7 +38,8 @@ def match_corpora(
         items = (item for name in names for item in servings[name].items())
         return {languages: given_columns[corpus] for languages, corpus in items}
 
-    if unserved := [each for each in directions if each not in served_by(*train)]:
+    unserved = [each for each in directions if each not in served_by(*train)]
+    if train and unserved:  # Without any corpus, a teacher makes all the pairs.
         raise NmtError(
             f"No corpus has the languages of {listed(unserved)}.\n"
             "Add one with --train, or take that out of -l."

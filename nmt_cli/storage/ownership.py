@@ -20,6 +20,7 @@ HEADERS = {
     "config.json": "nmt model",
     "training.json": "nmt checkpoint",
     "run.json": "nmt run",
+    "synthetic.json": "nmt synthetic",
     "pipeline.json": "nmt pipeline",
     EXPORT_FORMAT.header: EXPORT_FORMAT.name,
     EXCHANGE_FORMAT.header: EXCHANGE_FORMAT.name,
@@ -39,6 +40,7 @@ _WRITTEN_LATER = {
         _CHECKPOINT + r"/(config|training)\.json",
         _CHECKPOINT + r"/((model|optimizer)\.safetensors|sentencepiece\.model)",
     ],
+    "synthetic.json": [r"reverse-run"],
     "pipeline.json": [*_PIPELINE_PARTS, r"report\.html", r"result\.json"],
 }
 _HEADER_LIMIT = 10_000_000  # bytes; a user's data.json may be a corpus of any size

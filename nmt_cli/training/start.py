@@ -10,6 +10,7 @@ import torch
 
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
+from nmt_cli.checkpoint.record import read_record
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.checkpoint.state import Checkpoint, TrainingState
 from nmt_cli.config import DecodeConfig, ModelConfig, Recipe, Settings, flatten
@@ -39,6 +40,8 @@ class TrainRequest:
     processes: int | None = None
     force: bool = False
     tensorboard: bool = False
+    # A model whose weights replace random ones, if they fit. Nothing else of it is inherited.
+    warm_start: Path | None = None
 
     def named_recipe(self) -> NamedRecipe | None:
         return None if self.recipe == "auto" else NamedRecipe.read(self.recipe)
@@ -57,6 +60,7 @@ class Start:
     state: TrainingState
     weights: Path | None  # a model folder, or None for random weights
     checkpoint: Checkpoint | None = None
+    is_warm: bool = False  # `weights` are those of a warm start.
 
 
 def check_settings(request: TrainRequest) -> None:
@@ -125,7 +129,15 @@ def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter:
         parent=parent.name if parent else None,
         inherited_pieces=parent.pieces if parent else 0,
     )
+    if request.warm_start and _has_shape(request.warm_start, recipe.model):
+        reporter.note(f"Starting from the weights of {request.warm_start}.")
+        return Start(state, request.warm_start, is_warm=True)
     return Start(state, weights)
+
+
+def _has_shape(model: Path, config: ModelConfig) -> bool:
+    record, _ = read_record(model)
+    return replace(record.model, dropout=config.dropout) == config
 
 
 def planned_tokens_per_update(request: TrainRequest, ranks: Ranks) -> int:

@@ -22,13 +22,14 @@ class TrainedModel:
         earlier = Model.load(start.weights) if start.weights else None
         # Only its description is kept, so that its weights take no memory.
         self._earlier = replace(earlier, weights={}) if earlier else None
+        inherited = None if start.is_warm else earlier
         self._record = ModelRecord(
             recipe.model,
             recipe.decode,
             self._vocabulary.record,
-            _directions(earlier, dataset),
-            input_limits(dataset, recipe.train, earlier.limits if earlier else None),
-            earlier.record.licence if earlier else None,
+            _directions(inherited, dataset),
+            input_limits(dataset, recipe.train, inherited.limits if inherited else None),
+            inherited.record.licence if inherited else None,
         )
         weights = self._first_weights(earlier, recipe.train.seed)
         self._whole_tables: dict[str, Tensor] = {}

@@ -29,13 +29,21 @@ def average_checkpoints(
 ) -> list[Path]:
     """Averages a run's last checkpoints, or the given ones. Returns those that it took."""
     from nmt_cli.checkpoint.averaging import average, select_checkpoints
+    from nmt_cli.checkpoint.run_folder import Run
     from nmt_cli.decoding.screening.adding import add_screen
+    from nmt_cli.training.average_check import check_average
 
     check_counts(last=last)
-    folders = select_checkpoints(list(map(Path, one_or_several(checkpoints))), last, reporter)
+    paths = list(map(Path, one_or_several(checkpoints)))
+    folders = select_checkpoints(paths, last, reporter)
     check_replaceable(Path(output), force, folders)
+    model = average(folders)
+    run = Run.find(paths[0]) if len(paths) == 1 and len(folders) > 1 else None
+    if run and (better := check_average(model, run, not last, reporter)):
+        folders = [better.folder]
+        model = average(folders)
     with new_folder(Path(output), force) as draft:
-        average(folders).save(draft)
+        model.save(draft)
         add_screen(draft, reporter=reporter)
     return folders
 

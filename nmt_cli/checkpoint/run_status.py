@@ -28,6 +28,7 @@ class RunStatus:
     resumed: str  # when the last one did
     ended: str | None = None  # None while the run trains, and after it was killed
     error: str | None = None
+    data: str | None = None  # the folder of prepared data, so that an average can be validated
 
     @staticmethod
     def read(folder: Path) -> "RunStatus | None":

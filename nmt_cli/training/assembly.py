@@ -40,7 +40,7 @@ def train_rank(
             )
         precision = _agree_on_precision(request.hardware.precision, state.recipe, ranks)
         if ranks.leads:
-            record_start(run.folder, state, precision, ranks)
+            record_start(run.folder, dataset.folder, state, precision, ranks)
         if not schedule.has_work_left(state):
             leader_reporter.note(f"{run.folder} is finished. {how_to_extend(state)}")
             return

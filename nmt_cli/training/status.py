@@ -14,7 +14,9 @@ from nmt_cli.training import schedule
 from nmt_cli.training.distributed.ranks import Ranks
 
 
-def record_start(folder: Path, state: TrainingState, precision: str, ranks: Ranks) -> None:
+def record_start(
+    folder: Path, data: Path, state: TrainingState, precision: str, ranks: Ranks
+) -> None:
     earlier, settings, now = RunStatus.read(folder), state.recipe.settings(), _now()
     if not schedule.has_work_left(state):  # Its dates and hardware stay those of its training.
         if earlier:
@@ -24,7 +26,8 @@ def record_start(folder: Path, state: TrainingState, precision: str, ranks: Rank
     if state.step:
         started = earlier.started if earlier else None
     device = ranks.device.type
-    RunStatus(settings, state.parent, precision, device, ranks.size, started, now).write(folder)
+    status = RunStatus(settings, state.parent, precision, device, ranks.size, started, now)
+    replace(status, data=str(data.absolute())).write(folder)
 
 
 @contextmanager

@@ -8,16 +8,32 @@ from nmt_cli.cli.console import ConsoleReporter
 from nmt_cli.text.languages import Languages
 
 
-@click.command(epilog=options.example("export model --to ctranslate2 -o model-ct2"))
+@click.command(
+    epilog=options.example(
+        "export model --to ctranslate2 -o model-ct2", "export model --to argos -o en-de.argosmodel"
+    )
+)
 @click.argument("model", type=options.PATH)
 @click.option(
-    "--to", type=click.Choice(["ctranslate2", "transformers"]), required=True, help="The format."
+    "--to",
+    type=click.Choice(["ctranslate2", "transformers", "argos"]),
+    required=True,
+    help="The format.",
 )
-@options.output_folder("DIR")
+@options.output_folder("DIR|FILE")
 @options.direction
 def export(model: Path, to: str, output: Path, force: bool, languages: Languages | None) -> None:
-    """Convert a model for another engine."""
+    """Convert a model for another engine.
+
+    With --to argos, the output is one file, for Argos Translate and LibreTranslate.
+    """
     reporter = ConsoleReporter()
     api.export_model(model, output, to=to, languages=languages, force=force, reporter=reporter)
+    if to == "argos":
+        reporter.note(
+            f"Exported to {output}. In Argos Translate 1.10 or later, choose Manage Packages, and "
+            "then Install package file."
+        )
+        return
     loader = "Translator" if to == "ctranslate2" else "MarianMTModel.from_pretrained"
     reporter.note(f"Exported to {output}. Load it with {to}.{loader}({str(output)!r}).")

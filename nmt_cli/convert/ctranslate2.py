@@ -18,6 +18,22 @@ _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "swish"
 
 def export_ctranslate2(model: Model, folder: Path) -> None:
     """Writes fp32 weights, which CTranslate2 converts to its `compute_type` on loading."""
+    spec, vocabulary = ctranslate2_spec(model), model.vocabulary
+    spec.validate()
+    spec.optimize()
+    spec.save(str(folder))
+
+    # CTranslate2 leaves it to its caller to cut the text, to ban pieces and to add prompts.
+    vocabulary.save(folder)
+    banned = [[piece] for piece in vocabulary.pieces(vocabulary.banned)]
+    (folder / "suppress_sequences.json").write_text(json.dumps(banned), encoding="utf-8")
+    if model.record.directions.pieces():
+        directions = json.dumps(asdict(model.record.directions), indent=2)
+        (folder / "directions.json").write_text(directions, encoding="utf-8")
+
+
+def ctranslate2_spec(model: Model) -> Any:
+    """The model as CTranslate2's converters describe one, before it is validated and saved."""
     config, vocabulary = model.config, model.vocabulary
     if config.d_k != config.d_v:
         raise NmtError(
@@ -35,17 +51,7 @@ def export_ctranslate2(model: Model, folder: Path) -> None:
     spec.config.eos_token, spec.config.unk_token = end, unknown
     spec.config.add_source_eos = True
     spec.config.layer_norm_epsilon = config.norm_epsilon
-    spec.validate()
-    spec.optimize()
-    spec.save(str(folder))
-
-    # CTranslate2 leaves it to its caller to cut the text, to ban pieces and to add prompts.
-    vocabulary.save(folder)
-    banned = [[piece] for piece in vocabulary.pieces(vocabulary.banned)]
-    (folder / "suppress_sequences.json").write_text(json.dumps(banned), encoding="utf-8")
-    if model.record.directions.pieces():
-        directions = json.dumps(asdict(model.record.directions), indent=2)
-        (folder / "directions.json").write_text(directions, encoding="utf-8")
+    return spec
 
 
 def _empty_spec(config: ModelConfig) -> Any:

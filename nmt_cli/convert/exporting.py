@@ -1,14 +1,15 @@
-"""`nmt export`: from a model to a folder that another engine opens."""
+"""`nmt export`: from a model to a folder or a package that another engine opens."""
 
 from pathlib import Path
 
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
+from nmt_cli.convert.argos import ARGOS_SUFFIX, direction_for_argos, export_argos
 from nmt_cli.convert.ctranslate2 import export_ctranslate2
 from nmt_cli.convert.marian_export import export_marian
 from nmt_cli.errors import NmtError
-from nmt_cli.storage import check_replaceable, new_folder
+from nmt_cli.storage import check_replaceable, new_file, new_folder
 from nmt_cli.text.languages import Languages
 from nmt_cli.vocabulary.directions import Directions
 
@@ -23,10 +24,13 @@ def export_model(
     force: bool = False,
     reporter: Reporter = SILENT,
 ) -> None:
-    """The export translates all the model's directions. `languages` becomes its default."""
-    if to not in _WRITERS:
-        raise NmtError(f"There is no format {to}. Choose {' or '.join(_WRITERS)}.")
+    """A folder translates all the model's directions, and `languages` becomes its default."""
+    if to not in (*_WRITERS, "argos"):
+        raise NmtError(f"There is no format {to}. Choose {', '.join(_WRITERS)} or argos.")
     folder = find_model(path, reporter)
+    if to == "argos":
+        _export_package(folder, output, languages, force)
+        return
     check_replaceable(output, force, [folder])
     model = Model.load(folder)
     if languages:
@@ -34,6 +38,22 @@ def export_model(
     with new_folder(output, force) as draft:
         _WRITERS[to](model, draft)
     _explain_prompt(model.record.directions, reporter)
+
+
+def _export_package(folder: Path, output: Path, languages: Languages | None, force: bool) -> None:
+    if output.suffix != ARGOS_SUFFIX:
+        raise NmtError(
+            f"Argos Translate opens only files that end in {ARGOS_SUFFIX}. "
+            f"Name one, such as -o {output.stem or 'model'}{ARGOS_SUFFIX}."
+        )
+    if output.is_file() and not force:
+        raise NmtError(f"{output} already exists. Name another file, or give --force.")
+    model = Model.load(folder)
+    if languages:
+        model = model.towards(languages)
+    direction = direction_for_argos(model.record.directions)
+    with new_file(output) as draft:
+        export_argos(model, direction, draft)
 
 
 def _explain_prompt(directions: Directions, reporter: Reporter) -> None:

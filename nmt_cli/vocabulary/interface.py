@@ -17,7 +17,7 @@ from nmt_cli.vocabulary.special import SpecialIds
 WORD_START = "▁"
 TYPED_TAG = re.compile(r">>[^\s<>]+<<")  # With it, a line asks for its own target language.
 
-VocabularyKind = Literal["joint", "marian", "published"]
+VocabularyKind = Literal["joint", "marian", "published", "supplied"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,10 @@ class Vocabulary(ABC):
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         return [self.names[piece] for piece in ids]
+
+    def segmenter(self, as_target: bool = False) -> bytes:
+        """The SentencePiece model that cuts the text, for other engines."""
+        return self.files[self.file_names[0]]
 
     def __len__(self) -> int:
         return len(self.names)

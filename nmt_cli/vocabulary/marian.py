@@ -38,6 +38,9 @@ class MarianVocabulary(ImportedVocabulary):
             return [tag[0], *processor.encode(text[tag.end() :], out_type=str)]
         return processor.encode(text, out_type=str)
 
+    def segmenter(self, as_target: bool = False) -> bytes:
+        return self.files["target.spm" if as_target else "source.spm"]
+
     def with_pieces(self, texts: Sequence[str], tags: Sequence[str]) -> "MarianVocabulary":
         theirs = json.loads(self.files["vocab.json"])
         names = [name for name in sorted(theirs, key=theirs.get) if name != "<pad>"]

@@ -36,6 +36,7 @@ class SearchSettings:
     batch_size: int | None = None
     allow_placeholder_tokens: bool = False  # in the output
     fast: bool = False
+    mbr: int = 0  # samples of each sentence, which the search stage chooses among
 
     @property
     def pruning(self) -> Pruning:

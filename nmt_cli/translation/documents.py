@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from nmt_cli.callbacks import SILENT, Reporter
-from nmt_cli.config import DecodeConfig
 from nmt_cli.documents.document import Document, Target, Unit
 from nmt_cli.text.segment import Segment, Span
 from nmt_cli.text.spans import with_guessed_placeholders, without_guesses
@@ -13,6 +12,7 @@ from nmt_cli.translation.core import TranslatorCore, memory_in
 from nmt_cli.translation.memory import Memory
 from nmt_cli.translation.options import Options
 from nmt_cli.translation.records import TranslatedSegment
+from nmt_cli.translation.search_settings import hypotheses_per_sentence
 from nmt_cli.translation.summary import Review, Summary
 from nmt_cli.translation.translator import Translator, core_of
 
@@ -81,7 +81,7 @@ def _translate_in_parts(
 ) -> Iterator[tuple[Unit, TranslatedSegment]]:
     """Parts keep a long document's progress in view. It is counted in characters."""
     units, texts = list(segments), [segment.text for segment in segments.values()]
-    size = core.setup.characters_per_part(options.get("beam_size", DecodeConfig.beam_size))
+    size = core.setup.characters_per_part(hypotheses_per_sentence(options))
     done, total = 0, sum(map(len, texts))
     for part in parts_of(texts, size, by_length=True):
         reporter.progress("Translating", done, total)

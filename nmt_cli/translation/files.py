@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmt_cli.callbacks import SILENT, Reporter
-from nmt_cli.config import DecodeConfig
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import descriptor_of
 from nmt_cli.text.lines import STANDARD_STREAM, name_of, new_text_file, read_lines
 from nmt_cli.text.windows import file_windows, parts_of, pipe_windows, smaller_windows
 from nmt_cli.translation import rendering
 from nmt_cli.translation.progress import SavedProgress
+from nmt_cli.translation.search_settings import hypotheses_per_sentence
 from nmt_cli.translation.summary import Review, Summary
 from nmt_cli.translation.translator import Translator, core_of
 
@@ -121,7 +121,6 @@ def _from_file(
     by their size, never by the clock, and the first record holds that size for a later command.
     """
     options, n_best = job.options, job.options.get("n_best", 1)
-    beam_size = 1 if options.get("sample") else options.get("beam_size", DecodeConfig.beam_size)
     saved = progress.records() if progress else iter(())
     if progress and progress.is_of_another_job():
         reporter.note(
@@ -129,7 +128,7 @@ def _from_file(
         )
     part_size = saved_size = next(saved, None)
     if part_size is None:
-        part_size = core_of(translator).setup.characters_per_part(max(beam_size, n_best))
+        part_size = core_of(translator).setup.characters_per_part(hypotheses_per_sentence(options))
     windows = smaller_windows(file_windows(read_lines(job.source, job.encoding)), n_best)
     done, is_catching_up = 0, saved_size is not None
     for window in windows:

@@ -61,10 +61,18 @@ class Options(TypedDict, total=False):
     ]
     align: Annotated[bool, About("Print word alignments (0-0 1-2 ...) before the text.")]
     sample: Annotated[bool, About("Draw each piece at random, in place of the search.")]
+    mbr: Annotated[
+        int,
+        About(
+            "Draw N samples of each sentence, and take the one that agrees most with all, by chrF.",
+            "N",
+            (2, MAX_BEAM_SIZE),
+        ),
+    ]
     temperature: Annotated[float, About("Lower keeps samples nearer the best.", "T")]
     top_k: Annotated[int, About("Sample among the K best pieces.", "K")]
     top_p: Annotated[float, About("Sample among the best pieces that add up to P.", "P")]
-    seed: Annotated[int, About("The seed of --sample.", "N")]
+    seed: Annotated[int, About("The seed of --sample and --mbr.", "N")]
     # A sample depends on its line's number, which a text that comes in parts must give.
     lines_before: Annotated[int, About(None, range=(0, None))]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.decoding.forced import ForcedPass
+from nmt_cli.decoding.jobs import Key
 from nmt_cli.decoding.search import Hypothesis, length_limit, length_penalty
 from nmt_cli.text.placeholder_tokens import (
     TOKEN,
@@ -16,6 +17,7 @@ from nmt_cli.text.placeholder_tokens import (
     spaces_last,
     spaces_outside,
 )
+from nmt_cli.translation.consensus import by_consensus
 from nmt_cli.translation.placeholders import without_invented_spans
 from nmt_cli.translation.records import Output, Sentence, StandIn
 from nmt_cli.translation.repetition import without_loops
@@ -24,6 +26,7 @@ from nmt_cli.vocabulary.interface import Vocabulary
 
 _AT_LIMIT = "the translation reached the length limit, and may be cut short"
 _LOOPED = "the model repeated itself, and the repeats were removed"
+_SAMPLES_AT_ONCE = 8192  # for --mbr, so that memory does not grow with the input
 
 
 class Searcher:
@@ -37,9 +40,18 @@ class Searcher:
 
         One with placeholder tokens always gets the whole beam, whose best often loses a token.
         """
+        if settings.mbr:
+            self._search_by_consensus(sentences, settings)
+            return
         wide = settings
         if not settings.sampling:
             wide = replace(settings, n_best=settings.config.beam_size)
+        self._search_apart(sentences, wide if whole_beam else settings, wide)
+
+    def _search_apart(
+        self, sentences: Sequence[Sentence], plain: SearchSettings, for_tokens: SearchSettings
+    ) -> None:
+        """Only a sentence that has placeholder tokens may get them in its translation."""
         with_tokens, others = [], []
         for sentence in sentences:
             if any(TOKEN.match(stand_in.shown) for stand_in in sentence.stand_ins):
@@ -47,9 +59,20 @@ class Searcher:
             else:
                 others.append(sentence)
         if others:
-            self._search(others, wide if whole_beam else settings)
+            self._search(others, plain)
         if with_tokens:
-            self._search(with_tokens, replace(wide, allow_placeholder_tokens=True))
+            self._search(with_tokens, replace(for_tokens, allow_placeholder_tokens=True))
+
+    def _search_by_consensus(self, sentences: Sequence[Sentence], settings: SearchSettings) -> None:
+        """The ranked samples serve as a beam: the check takes the first that has lost nothing."""
+        drawing, size = replace(settings, n_best=settings.mbr), _SAMPLES_AT_ONCE // settings.mbr
+        for start in range(0, len(sentences), size):
+            part = sentences[start : start + size]
+            self._search_apart(part, drawing, drawing)
+            for sentence in part:
+                sentence.outputs = by_consensus(sentence.outputs)
+                if not sentence.stand_ins and not sentence.literals:
+                    del sentence.outputs[1:]
 
     def _search(self, sentences: Sequence[Sentence], settings: SearchSettings) -> None:
         texts = [with_stand_ins(sentence) for sentence in sentences]
@@ -61,7 +84,10 @@ class Searcher:
                 sentences, self._vocabulary.encode_as_is(texts), strict=True
             )
         ]
-        found = self._engine.search(sources, settings, [sentence.key for sentence in sentences])
+        keys: list[Key] = [sentence.key for sentence in sentences]
+        if settings.mbr:  # A sentence then has the same translation wherever it stands.
+            keys = [tuple(source) for source in sources]
+        found = self._engine.search(sources, settings, keys)
         for sentence, source, hypotheses in zip(sentences, sources, found, strict=True):
             sentence.outputs = [
                 self._output(sentence, source, each, settings) for each in hypotheses

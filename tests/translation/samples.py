@@ -63,7 +63,7 @@ def model_inputs(translator, line, **options):
     return [core_of(translator).vocabulary.decode_as_is(source) for source in sources]
 
 
-def scripted(trained, line, beams, taught=False):
+def scripted(trained, line, beams, taught=False, **options):
     """Returns the translation, and the inputs that the search got. `beams` has its answers."""
     limits = replace(trained.limits, copies_placeholders=taught, longest_source=200)
     translator, vocabulary = (
@@ -78,7 +78,7 @@ def scripted(trained, line, beams, taught=False):
         return [[Hypothesis(pieces, -1.0 - rank) for rank, pieces in enumerate(beam)]]
 
     with patch.object(core_of(translator).engine, "search", search):
-        [found] = translator.translate_in_detail([line])
+        [found] = translator.translate_in_detail([line], **options)
     return found, inputs
 
 

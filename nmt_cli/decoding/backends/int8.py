@@ -80,10 +80,14 @@ class Int8Stepper:
     ) -> None:
         self.backend, self.special = backend, backend.special
         self.beam_size, self.allowed = beam_size, backend.allowed(banned)
-        self.lengths = np.array([len(source) for source in sources])
+        # The samples of a sentence share its source, which is encoded once.
+        distinct: dict[tuple[int, ...], int] = {}
+        numbers = [distinct.setdefault(tuple(source), len(distinct)) for source in sources]
+        self.lengths = np.array([len(source) for source in distinct])
         self.starts = self.lengths.cumsum() - self.lengths
         self.source_slots = np.arange(self.lengths.sum(), dtype=np.int32)
-        self.source = self._encode(np.fromiter(chain.from_iterable(sources), np.int64))
+        self.source = self._encode(np.fromiter(chain.from_iterable(distinct), np.int64))
+        self.starts, self.lengths = self.starts[numbers], self.lengths[numbers]
         capacity, layers = len(sources) * beam_size * steps, range(len(self.source))
         self.cache = [backend.slots(f"target {layer}", capacity) for layer in layers]
         self.ancestry = np.empty((len(sources), beam_size, 0), np.int32)

@@ -72,16 +72,12 @@ def data_request(
     if unknown := set(keep) - set(REASONS):
         raise NmtError(f"There is no filter {min(unknown)}. Choose {', '.join(REASONS)}.")
     if vocab_from and vocab_size:
-        raise NmtError("A model's vocabulary has its size. Leave out --vocab-size.")
-    vocabulary, model, directions = None, None, Directions.for_training(wanted)
+        raise NmtError("A vocabulary that is given has its size. Leave out --vocab-size.")
+    vocabulary, origin, directions = None, None, Directions.for_training(wanted)
     if vocab_from:
-        from nmt_cli.checkpoint.record import read_record, read_vocabulary
-        from nmt_cli.checkpoint.run_folder import find_model
+        from nmt_cli.api.vocabularies import read_given_vocabulary
 
-        model = find_model(Path(vocab_from))
-        record, digests = read_record(model)
-        vocabulary = read_vocabulary(model, record, digests)
-        directions = record.directions.tuned_for(wanted)
+        vocabulary, origin, directions = read_given_vocabulary(Path(vocab_from), wanted)
     chosen = None if columns is None else Columns.parse(columns)
     names = _names(train), _names(valid or None), _names(test or None)
     return DataRequest(
@@ -90,7 +86,7 @@ def data_request(
         vocab_size,
         vocabulary,
         keep,
-        model,
+        origin,
     )
 
 

@@ -15,8 +15,6 @@ from nmt_cli.convert.bart_layout import OUTPUT_BIAS, TABLES, parts_of_layers
 from nmt_cli.convert.marian import evens_then_odds, permuted
 from nmt_cli.convert.tensors import SAFETENSORS_FILE
 from nmt_cli.errors import NmtError
-from nmt_cli.vocabulary.joint import VOCABULARY_FILE
-from nmt_cli.vocabulary.marian import MARIAN_FILES
 
 
 def export_marian(model: Model, folder: Path) -> None:
@@ -27,7 +25,7 @@ def export_marian(model: Model, folder: Path) -> None:
         "layer norm": config.norm_type == "layer" and config.embedding_norm == "none",
         "a plain feed-forward layer": config.feed_forward == "plain",
         "relu, gelu or swish": config.activation in ("relu", "gelu", "swish"),
-        "a vocabulary of nmt's or of Marian's": vocabulary.kind in ("joint", "marian"),
+        "a vocabulary of nmt's, of Marian's or of your own": vocabulary.kind != "published",
         "a tied output": config.output == "tied",
         "d_k = d_v = d_model / heads": config.d_k == config.d_v == config.d_model / config.heads,
     }
@@ -38,8 +36,8 @@ def export_marian(model: Model, folder: Path) -> None:
         )
     weights = _their_weights(model.weights, config)
     (folder / SAFETENSORS_FILE).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
-    for file in MARIAN_FILES[:2]:
-        (folder / file).write_bytes(vocabulary.files.get(file) or vocabulary.files[VOCABULARY_FILE])
+    (folder / "source.spm").write_bytes(vocabulary.segmenter())
+    (folder / "target.spm").write_bytes(vocabulary.segmenter(as_target=True))
     ids = {
         "pad_token_id": vocabulary.special.pad,
         "bos_token_id": vocabulary.special.start,
@@ -61,6 +59,9 @@ def export_marian(model: Model, folder: Path) -> None:
             "source_lang": languages.source,
             "target_lang": languages.target,
             "model_max_length": MAX_POSITIONS,
+            "pad_token": vocabulary.names[vocabulary.special.pad],
+            "unk_token": vocabulary.names[vocabulary.special.unknown],
+            "eos_token": vocabulary.names[vocabulary.special.end],
         },
     }
     for file, content in files.items():

@@ -31,10 +31,15 @@ def adapt_vocabulary(
     missing = vocabulary.missing_characters(source_alphabet, as_target=False)
     missing |= vocabulary.missing_characters(target_alphabet, as_target=True)
     characters = sorted(missing)
-    if characters:
-        shown = " ".join(filter(str.isprintable, characters[:_CHARACTERS_SHOWN]))
-        more = " ..." if len(characters) > _CHARACTERS_SHOWN else ""
-        reporter.note(f"New pieces for characters that the model lacks: {shown}{more}")
+    if characters and vocabulary.takes_new_characters:
+        reporter.note(f"New pieces for characters that the model lacks: {_shown(characters)}")
+    elif characters:
+        reporter.warn(
+            "The vocabulary lacks these characters of the corpus, so a model cannot learn to read "
+            f"or write them: {_shown(characters)}\n"
+            "To keep them, train SentencePiece with character_coverage=1 or byte_fallback=true."
+        )
+        characters = []
     tokens = []
     needs_tokens = pairs_with_spans >= _LEAST_PAIRS_WITH_SPANS and not vocabulary.placeholder_tokens
     if needs_tokens and vocabulary.can_hold_placeholder_tokens():
@@ -51,6 +56,11 @@ def prompt_pieces(directions: Sequence[Direction]) -> list[str]:
     return list(
         dict.fromkeys(name for each in prompts for name in each.before_source + each.forced)
     )
+
+
+def _shown(characters: Sequence[str]) -> str:
+    more = " ..." if len(characters) > _CHARACTERS_SHOWN else ""
+    return " ".join(filter(str.isprintable, characters[:_CHARACTERS_SHOWN])) + more
 
 
 def _survey(pairs: Iterable[TrainingPair]) -> tuple[set[str], set[str], int]:

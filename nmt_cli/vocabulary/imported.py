@@ -6,6 +6,7 @@ is added to the list needs no change to the published segmenter.
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from nmt_cli.text.placeholder_tokens import TAG_TOKENS, TOKENS
 from nmt_cli.vocabulary.interface import WORD_START, Vocabulary
@@ -17,6 +18,8 @@ _PIECES_TO_TOKENS = str.maketrans("".join(TOKEN_PIECES), TOKENS)
 
 
 class ImportedVocabulary(Vocabulary):
+    takes_new_characters: ClassVar[bool] = True  # that a corpus has and it lacks
+
     @abstractmethod
     def segment(self, text: str, as_target: bool = False) -> list[str]:
         """Returns the names of the pieces, with any tags that the text spells out."""

@@ -8,11 +8,13 @@ from nmt_cli.vocabulary.interface import Vocabulary, VocabularyRecord
 from nmt_cli.vocabulary.joint import JointVocabulary
 from nmt_cli.vocabulary.marian import MARIAN_FILES, MarianVocabulary
 from nmt_cli.vocabulary.published import PublishedVocabulary
+from nmt_cli.vocabulary.supplied import SuppliedVocabulary
 
 _KINDS: dict[str, type[Vocabulary]] = {
     "joint": JointVocabulary,
     "marian": MarianVocabulary,
     "published": PublishedVocabulary,
+    "supplied": SuppliedVocabulary,
 }
 VOCABULARY_FILES = tuple(name for kind in _KINDS.values() for name in kind.file_names)
 

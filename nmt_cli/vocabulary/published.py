@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from typing import ClassVar
 
 from nmt_cli.typed_json import from_json
 from nmt_cli.vocabulary.imported import ImportedVocabulary
-from nmt_cli.vocabulary.interface import load_sentencepiece
+from nmt_cli.vocabulary.interface import VocabularyKind, load_sentencepiece
 from nmt_cli.vocabulary.special import SpecialIds
 
 SEGMENTER_FILE, PIECES_FILE = "published.spm", "pieces.json"
@@ -18,7 +19,7 @@ class PublishedVocabulary(ImportedVocabulary):
     language tags, masks and rows that were never used.
     """
 
-    kind = "published"
+    kind: ClassVar[VocabularyKind] = "published"
     file_names = (SEGMENTER_FILE, PIECES_FILE)
 
     def __init__(self, files: dict[str, bytes], special: SpecialIds) -> None:
@@ -30,14 +31,14 @@ class PublishedVocabulary(ImportedVocabulary):
         self.banned = sorted(self._reserved - {special.end})
         self._find_placeholder_tokens()
 
-    @staticmethod
+    @classmethod
     def of(
-        segmenter: bytes, names: list[str], reserved: set[int], special: SpecialIds
+        cls, segmenter: bytes, names: list[str], reserved: set[int], special: SpecialIds
     ) -> "PublishedVocabulary":
         reserved = reserved | {special.pad, special.unknown, special.start, special.end}
         pieces = json.dumps({"names": names, "reserved": sorted(reserved)}, ensure_ascii=False)
         files = {SEGMENTER_FILE: segmenter, PIECES_FILE: pieces.encode()}
-        return PublishedVocabulary(files, special)
+        return cls(files, special)
 
     def segment(self, text: str, as_target: bool = False) -> list[str]:
         return self._processor.encode(text, out_type=str)
@@ -45,7 +46,7 @@ class PublishedVocabulary(ImportedVocabulary):
     def with_pieces(self, texts: Sequence[str], tags: Sequence[str]) -> "PublishedVocabulary":
         names = [*self.names, *texts, *tags]
         reserved = {*self._reserved, *range(len(names) - len(tags), len(names))}
-        return PublishedVocabulary.of(self.files[SEGMENTER_FILE], names, reserved, self.special)
+        return self.of(self.files[SEGMENTER_FILE], names, reserved, self.special)
 
     def _joined(self, ids: Sequence[int]) -> str:
         pieces = self.pieces(piece for piece in ids if piece not in self._reserved)

@@ -53,8 +53,6 @@ def _match(name: str, directions: Sequence[Languages], encoding: str, has_column
         return {directions[0]: Corpus.find(name, directions[0], encoding)}
     serving: Serving = {}
     for corpus in _corpora_in(name, language_pairs(directions), encoding, has_columns):
-        if pipes := [file for file in corpus.files if not file.is_file()]:
-            raise NmtError(f"{pipes[0]} is a pipe, and each direction reads it. Save it as a file.")
         serving[corpus.languages] = corpus
         serving[corpus.languages.reversed()] = replace(corpus, is_reversed=True)
     return {languages: serving[languages] for languages in directions if languages in serving}
@@ -74,12 +72,13 @@ def _corpora_in(
 ) -> list[Corpus]:
     """Returns one for each pair of languages that `name` has, in the order in which it has them."""
     if found := [pair for pair in pairs if is_prefix(name, pair)]:
-        return [Corpus.find(name, pair, encoding) for pair in found]
-    corpus = Corpus.find(name, pairs[0], encoding)
+        return [_find(name, pair, encoding) for pair in found]
+    corpus = _find(name, pairs[0], encoding)
     is_by_columns = has_columns and corpus.is_table()
     found = [] if is_by_columns else _named_inside(corpus, pairs)
     if not found:
         orders = [order for pair in pairs for order in (pair, pair.reversed())]
+        orders.sort(key=lambda order: -len(str(order)))  # A name with en-pt-BR also has en-pt.
         found = [order for order in orders if _is_named_after(corpus.files, order)][:1]
         if is_by_columns:
             found = [pair for pair in pairs if pair in found or pair.reversed() in found]
@@ -96,10 +95,18 @@ def _corpora_in(
     return [replace(corpus, languages=languages) for languages in found or pairs]
 
 
+def _find(name: str, languages: Languages, encoding: str) -> Corpus:
+    corpus = Corpus.find(name, languages, encoding)
+    for file in corpus.files:
+        if not file.is_file():
+            raise NmtError(f"{file} is a pipe, which only one direction can read. Save it first.")
+    return corpus
+
+
 def _named_inside(corpus: Corpus, pairs: list[Languages]) -> list[Languages]:
     """Finds the pairs of languages that a file names in its tags, its keys or its header."""
     path = corpus.files[0]
-    if len(corpus.files) > 1 or not path.is_file():
+    if len(corpus.files) > 1:
         return []
     found = [pair for pair in pairs if _names(path, pair, corpus.encoding)]
     if format_suffix(path) == ".po":

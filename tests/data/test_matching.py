@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -81,3 +82,9 @@ def test_a_corpus_of_unknown_languages_is_refused(name, files, message):
 def test_a_direction_without_a_corpus_is_refused():
     with pytest.raises(NmtError, match="No corpus has the languages of en-nl"):
         served("all", {}, "en-de,en-nl")
+
+
+def test_a_pipe_is_refused_before_it_is_opened():
+    os.mkfifo("a.tsv")
+    with pytest.raises(NmtError, match="is a pipe"):
+        served("a.tsv", {})

@@ -19,7 +19,7 @@ from nmt_cli.storage import Format, check_digests, reading
 from nmt_cli.text.languages import Languages, listed
 from nmt_cli.text.lines import read_lines
 from nmt_cli.typed_json import from_json
-from nmt_cli.vocabulary.directions import Direction, Prompt
+from nmt_cli.vocabulary.directions import Direction, Directions, Prompt
 from nmt_cli.vocabulary.interface import VocabularyRecord
 from nmt_cli.vocabulary.loader import load_vocabulary, version_1_vocabulary
 
@@ -95,6 +95,10 @@ class Dataset:
         if self.has_several_directions:
             raise NmtError(f"{self.folder} holds {listed(self.all_languages)}, not one direction.")
         return self.directions[0].languages
+
+    @property
+    def prompt_ids(self) -> list[int]:
+        return [self.vocabulary.ids[name] for name in Directions.of(self.directions).pieces()]
 
     def summary_of(self, languages: Languages) -> dict[str, Any]:
         """Gives one direction's counts. `summary` has the sums of all."""

@@ -52,7 +52,14 @@ def train_rank(
             )
             trained, compiled = TrainedModel(start, dataset, rows), request.hardware.compiled
             updater = Updater(
-                trained.transformer, state, precision, ranks, reporter, compiled, rows
+                trained.transformer,
+                state,
+                precision,
+                ranks,
+                reporter,
+                compiled,
+                rows,
+                dataset.prompt_ids,
             )
             if start.checkpoint:
                 updater.optimizer.load(start.checkpoint.optimizer())

@@ -11,6 +11,7 @@ from nmt_cli.devices import AMPERE
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend
+from nmt_cli.training.dropout import NO_WORD_DROPOUT, WordDropout
 from nmt_cli.training.loss import Objective, OutputLayer
 from nmt_cli.training.passes import Packed, TorchPass
 
@@ -28,7 +29,11 @@ class CompiledPass(TorchPass):
         self.differentiate = torch.compile(OutputLayer.differentiate, dynamic=True)
 
     def __call__(
-        self, source: np.ndarray, target: np.ndarray, objective: Objective, word_dropout: float = 0
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        objective: Objective,
+        word_dropout: WordDropout = NO_WORD_DROPOUT,
     ) -> Tensor:
         from torch.fx.experimental import _config
 

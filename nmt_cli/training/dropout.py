@@ -2,6 +2,7 @@
 
 from dataclasses import astuple
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,12 +13,21 @@ from nmt_cli.vocabulary.special import SpecialIds
 _POOL_SIZE = 1 << 22
 
 
-def drop_words(pieces: np.ndarray, share: float, special: SpecialIds) -> np.ndarray:
-    """Makes this share of the ordinary pieces unknown, so that no sentence is learned by heart."""
-    if not share:
-        return pieces
-    dropped = torch.rand(pieces.shape, device="cpu").numpy() < share
-    return np.where(dropped & ~np.isin(pieces, astuple(special)), special.unknown, pieces)
+class WordDropout(NamedTuple):
+    """Makes a share of the ordinary pieces unknown, so that no sentence is learned by heart."""
+
+    share: float
+    prompt_pieces: tuple[int, ...] = ()  # They stay, or the model would have to guess the language.
+
+    def apply(self, pieces: np.ndarray, special: SpecialIds) -> np.ndarray:
+        if not self.share:
+            return pieces
+        dropped = torch.rand(pieces.shape, device="cpu").numpy() < self.share
+        is_ordinary = ~np.isin(pieces, astuple(special) + self.prompt_pieces)
+        return np.where(dropped & is_ordinary, special.unknown, pieces)
+
+
+NO_WORD_DROPOUT = WordDropout(0)
 
 
 class PooledDropout(nn.Module):

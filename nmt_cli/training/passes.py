@@ -16,7 +16,7 @@ from nmt_cli.kernels.training.products import FixedPointProducts, Products
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.embedding import Embedding
-from nmt_cli.training.dropout import PooledDropout, drop_words
+from nmt_cli.training.dropout import NO_WORD_DROPOUT, PooledDropout, WordDropout
 from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 
 _PADDING_WORTH_PACKING = 0.15  # of the target's places
@@ -41,7 +41,11 @@ class TorchPass:
         self.device = model.embedding.weight.device
 
     def __call__(
-        self, source: np.ndarray, target: np.ndarray, objective: Objective, word_dropout: float = 0
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        objective: Objective,
+        word_dropout: WordDropout = NO_WORD_DROPOUT,
     ) -> Tensor:
         """Returns the summed unsmoothed loss, and adds to the gradients if they are enabled."""
         views = 2 if objective.rdrop else 1
@@ -49,7 +53,7 @@ class TorchPass:
         shifted = np.where(real, np.roll(target, 1, axis=1), self.special.pad)
         shifted[:, 0] = self.special.start
         inputs = [
-            drop_words(np.tile(side, (views, 1)), word_dropout, self.special)
+            word_dropout.apply(np.tile(side, (views, 1)), self.special)
             for side in (source, shifted)
         ]
         packs = self.should_pack(target)

@@ -1,6 +1,7 @@
 """One update of the weights: forward, backward, the sum over ranks, and the optimiser's step."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from nmt_cli.model import Transformer
 from nmt_cli.training.compiled import compiled_pass
 from nmt_cli.training.distributed.gradients import Gradients
 from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.training.dropout import WordDropout
 from nmt_cli.training.loss import Objective
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.passes import fastest_pass
@@ -42,12 +44,15 @@ class Updater:
         reporter: Reporter = SILENT,
         compiled: bool = False,
         rows: PieceRows = ALL_ROWS,
+        prompt_pieces: Sequence[int] = (),
     ) -> None:
         self.model = model.to(ranks.device)
         make_pass = compiled_pass if compiled else fastest_pass
         self.run_pass = make_pass(self.model, precision)
         self.state, self.config = state, state.recipe.train
         self.rows = rows
+        prompt_rows = rows.of_pieces(np.array(prompt_pieces, int)).tolist()
+        self.word_dropout = WordDropout(self.config.word_dropout, tuple(prompt_rows))
         self.precision, self.ranks, self.reporter = precision, ranks, reporter
         self.gradients = Gradients(self.model, ranks)
         self.optimizer = Optimizer(self.model, self.config, precision, rows.frozen)
@@ -60,7 +65,7 @@ class Updater:
         if not self.model.training:
             return self.run_pass(source, target, Objective(config.label_smoothing, 0, scale))
         objective = Objective(config.label_smoothing, config.rdrop, scale)
-        return self.run_pass(source, target, objective, config.word_dropout)
+        return self.run_pass(source, target, objective, self.word_dropout)
 
     def try_largest_batch(self, pairs: EncodedPairs) -> None:
         """Finds out now, not in an hour, whether batches must be split."""

@@ -16,7 +16,7 @@ from nmt_cli.kernels.training.leaves import _AddDropped
 from nmt_cli.kernels.training.products import Products
 from nmt_cli.model.embedding import Embedding
 from nmt_cli.training.compiled import CompiledPass
-from nmt_cli.training.dropout import drop_words
+from nmt_cli.training.dropout import WordDropout
 from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 from nmt_cli.training.passes import KernelPass, TorchPass, _KernelOutputLayer
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
@@ -214,7 +214,7 @@ def test_the_kernels_dropout(kernels, precision):
 
 def test_word_dropout_hides_its_share_of_the_ordinary_pieces():
     torch.manual_seed(0)
-    pieces = np.tile([BOS, 7, 8, 9, EOS, PAD], (4000, 1))
-    dropped = drop_words(pieces, 0.2, OWN_SPECIAL_IDS)
+    pieces = np.tile([BOS, 6, 7, 8, 9, EOS, PAD], (4000, 1))
+    dropped = WordDropout(0.2, prompt_pieces=(6,)).apply(pieces, OWN_SPECIAL_IDS)
     assert set(dropped[dropped != pieces]) == {UNK}
-    assert (dropped != pieces).mean(0) == pytest.approx([0, 0.2, 0.2, 0.2, 0, 0], abs=0.02)
+    assert (dropped != pieces).mean(0) == pytest.approx([0, 0, 0.2, 0.2, 0.2, 0, 0], abs=0.02)

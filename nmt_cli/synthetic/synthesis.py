@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from nmt_cli.callbacks import SILENT, Reporter
+from nmt_cli.checkpoint.record import read_record, read_vocabulary
 from nmt_cli.checkpoint.run_folder import Run
-from nmt_cli.config import Settings
-from nmt_cli.data.dataset import Dataset
+from nmt_cli.config import Recipe, Settings
+from nmt_cli.data.dataset import DATA_FORMAT, Dataset
 from nmt_cli.data.preparing import DataRequest, prepare
 from nmt_cli.errors import NmtError
 from nmt_cli.synthetic.collecting import collect
@@ -20,6 +21,7 @@ from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.processes import train_without_verdict
 from nmt_cli.training.recipe_files import read_recipe
 from nmt_cli.training.start import TrainRequest, fresh_start
+from nmt_cli.training.warm_start import can_start_from
 from nmt_cli.translation.translator import Translator
 
 # Of --minutes: for the reverse model, and at most for that and the translating together.
@@ -35,7 +37,7 @@ class Synthesis:
     def __init__(self, plan: Plan, training: TrainRequest, folder: SyntheticFolder) -> None:
         self._plan, self._training, self._folder = plan, training, folder
         settings = {} if training.recipe == "auto" else read_recipe(training.recipe)
-        settings |= training.overrides
+        self._settings = settings = settings | training.overrides
         self._minutes: float = settings.get("train.minutes", 0)
         self._weights = tuple(settings.get("train.corpus_weights", ()))
         count = len(plan.data.train) + len(plan.jobs)
@@ -82,8 +84,9 @@ class Synthesis:
         plan, folder = self._plan, self._folder
         train = (*plan.data.train, *map(folder.corpus, plan.jobs))
         data = replace(plan.data, train=train, valid=folder.validation_sets(plan))
-        if self._starts_from_reverse_model():
-            data = replace(data, vocabulary=Dataset(folder.real_data).vocabulary, vocab_size=None)
+        if model := self._warm_start():
+            vocabulary = read_vocabulary(model, *read_record(model))
+            data = replace(data, vocabulary=vocabulary, vocab_size=None)
         return data
 
     def _final_training(self, dataset: Dataset, reporter: Reporter) -> TrainRequest:
@@ -101,11 +104,8 @@ class Synthesis:
             reporter.note(
                 f"Making the synthetic pairs took {_rounded(spent):g} of {self._minutes:g} minutes."
             )
-        return replace(
-            self._training,
-            overrides=self._training.overrides | changes,
-            warm_start=self._reverse_model() if self._starts_from_reverse_model() else None,
-        )
+        overrides = self._training.overrides | changes
+        return replace(self._training, overrides=overrides, warm_start=self._warm_start())
 
     def _reverse_training(self) -> TrainRequest:
         recipe, overrides = self._training.recipe, dict(self._training.overrides)
@@ -155,10 +155,29 @@ class Synthesis:
         reverse = checkpoints[-1].state.seconds if checkpoints else 0
         return reverse + sum(self._folder.progress(job).seconds for job in jobs)
 
-    def _starts_from_reverse_model(self) -> bool:
-        """That model knows the words of both sides, and which of them translate each other."""
-        if not self._plan.trains_reverse_model or self._training.parent:
+    def _warm_start(self) -> Path | None:
+        """Returns the model whose vocabulary and weights the final one starts with, if any."""
+        if self._training.parent:
+            return None
+        if self._is_cut_from_teacher():
+            return self._plan.teacher
+        if self._plan.trains_reverse_model and self._has_enough_real_pairs():
+            # It knows the words of both sides, and which of them translate each other.
+            return self._reverse_model()
+        return None
+
+    def _is_cut_from_teacher(self) -> bool:
+        teacher, data = self._plan.teacher, self._training.data
+        if not teacher or self._plan.data.vocab_size:
             return False
+        if DATA_FORMAT.is_in(data):  # The choice stands, since a run can go on without --recipe.
+            vocabulary = read_record(teacher)[1].vocabulary_sha256
+            return bool(Dataset(data).request.get("--vocab-from") == vocabulary)
+        if self._training.recipe == "auto":  # It chooses a shape only once the data is prepared.
+            return False
+        return can_start_from(teacher, Recipe.from_settings(self._settings).model)
+
+    def _has_enough_real_pairs(self) -> bool:
         real = int(Dataset(self._folder.real_data).summary["train"])
         synthetic = sum(self._folder.progress(job).done for job in self._plan.jobs)
         return synthetic <= _MOST_FOR_ONE_VOCABULARY * real

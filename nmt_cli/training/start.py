@@ -10,7 +10,6 @@ import torch
 
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.record import read_record
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run, find_model
 from nmt_cli.checkpoint.state import Checkpoint, TrainingState
 from nmt_cli.config import DecodeConfig, ModelConfig, Recipe, Settings, flatten
@@ -27,6 +26,7 @@ from nmt_cli.training.compiled import check_compilable
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.recipe_files import NamedRecipe, read_recipe
 from nmt_cli.training.resolution import Parent, resolve
+from nmt_cli.training.warm_start import can_start_from
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class TrainRequest:
     processes: int | None = None
     force: bool = False
     tensorboard: bool = False
-    # A model whose weights replace random ones, if they fit. Nothing else of it is inherited.
+    # A model whose weights replace random ones, if they fit. It is not fine-tuned.
     warm_start: Path | None = None
 
     def named_recipe(self) -> NamedRecipe | None:
@@ -129,15 +129,10 @@ def fresh_start(request: TrainRequest, dataset: Dataset, ranks: Ranks, reporter:
         parent=parent.name if parent else None,
         inherited_pieces=parent.pieces if parent else 0,
     )
-    if request.warm_start and _has_shape(request.warm_start, recipe.model):
+    if request.warm_start and can_start_from(request.warm_start, recipe.model):
         reporter.note(f"Starting from the weights of {request.warm_start}.")
         return Start(state, request.warm_start, is_warm=True)
     return Start(state, weights)
-
-
-def _has_shape(model: Path, config: ModelConfig) -> bool:
-    record, _ = read_record(model)
-    return replace(record.model, dropout=config.dropout) == config
 
 
 def planned_tokens_per_update(request: TrainRequest, ranks: Ranks) -> int:

@@ -13,6 +13,7 @@ from nmt_cli.training.input_limits import input_limits
 from nmt_cli.training.new_pieces import PIECE_TABLES, grown_table
 from nmt_cli.training.rows import PieceRows
 from nmt_cli.training.start import Start
+from nmt_cli.training.warm_start import lowest_layers
 from nmt_cli.vocabulary.directions import Directions
 
 
@@ -20,6 +21,8 @@ class TrainedModel:
     def __init__(self, start: Start, dataset: Dataset, rows: PieceRows) -> None:
         recipe, self._vocabulary, self._rows = start.state.recipe, dataset.vocabulary, rows
         earlier = Model.load(start.weights) if start.weights else None
+        if earlier and start.is_warm:
+            earlier = replace(earlier, weights=lowest_layers(earlier.weights, recipe.model))
         # Only its description is kept, so that its weights take no memory.
         self._earlier = replace(earlier, weights={}) if earlier else None
         inherited = None if start.is_warm else earlier
@@ -29,7 +32,7 @@ class TrainedModel:
             self._vocabulary.record,
             _directions(inherited, dataset),
             input_limits(dataset, recipe.train, inherited.limits if inherited else None),
-            inherited.record.licence if inherited else None,
+            earlier.record.licence if earlier else None,
         )
         weights = self._first_weights(earlier, recipe.train.seed)
         self._whole_tables: dict[str, Tensor] = {}

@@ -18,6 +18,7 @@ from nmt_cli.text.lines import read_lines, write_lines
 from tests.support import QUICK, STORED, Notes, assert_identical, last_weights
 
 TEACHER = STORED / "model"
+FROZEN = {"train.learning_rate": 1e-12}
 
 
 @pytest.fixture(autouse=True)
@@ -47,11 +48,15 @@ def training_pairs(folder):
     return set(zip(sides[::2], sides[1::2], strict=True))
 
 
+def assert_starts_from(model, weights):
+    for name, tensor in model.weights.items():
+        assert (tensor - weights[name]).abs().max() < 1e-7, name
+
+
 def test_back_translation_adds_the_reverse_models_pairs_and_starts_from_its_weights(texts):
     real, more = texts
     mono = {"de": ["more.de", "real.de"]}
-    frozen = {"train.learning_rate": 1e-12, "train.weight_decay": 0}
-    run("en-de", "real.tsv", columns="2,1", mono=mono, settings=frozen)
+    run("en-de", "real.tsv", columns="2,1", mono=mono, settings=FROZEN)
 
     reverse_pairs = {pair[::-1] for pair in training_pairs("out/synthetic/real-data")}
     valid = set(zip(*Dataset(Path("out/data")).text("valid"), strict=True))
@@ -67,7 +72,7 @@ def test_back_translation_adds_the_reverse_models_pairs_and_starts_from_its_weig
     state = Run(Path("out/run")).checkpoints()[-1].state
     assert state.recipe.train.corpus_weights == (round((137 / 57) ** 0.5, 1), 1)
     assert (state.step, state.parent) == (2, None)
-    assert all((model.weights[name] - reverse[name]).abs().max() < 1e-7 for name in reverse)
+    assert_starts_from(model, reverse)
 
 
 def test_a_student_goes_on_after_any_stop_and_refuses_other_text(texts, monkeypatch):
@@ -110,6 +115,17 @@ def test_a_student_goes_on_after_any_stop_and_refuses_other_text(texts, monkeypa
     assert [path.name for path in Path("out/synthetic").iterdir()] == ["notes.txt"]
     with pytest.raises(NmtError, match="different --teacher"):
         run("en-de", "real", teacher=TEACHER)
+
+
+def test_a_student_of_the_teachers_width_starts_from_its_lowest_layers(texts, trained):
+    shape = {"model.d_model": 32, "model.d_ff": 64, "model.norm": "pre"}
+    options = {"mono": {"en": "more.en"}, "teacher": TEACHER, "vocab_size": None}
+    run("en-de", None, recipe="base", settings=shape | FROZEN, **options)
+    student = Model.load(Path("out/model"))
+    assert student.vocabulary.digest == trained.vocabulary.digest
+    assert {name[:9] for name in trained.weights.keys() - student.weights.keys()} == {"decoder.1"}
+    assert_starts_from(student, trained.weights)
+    assert "is finished" in run("en-de", None, settings=shape | FROZEN, **options)
 
 
 def test_translating_takes_at_most_half_of_the_minutes_and_training_the_rest(texts, monkeypatch):

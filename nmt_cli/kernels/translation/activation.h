@@ -28,15 +28,14 @@ static Floats gelu(Floats x) {
 // `width` is that of `out`. A gated row of x is twice as wide, and its second half is the factor.
 template <Floats ACTIVATION(Floats)>
 static void activate(const float* x, int rows, int width, bool gated, float* out) {
-#pragma omp parallel for if (rows >= 8)
-  for (int64_t row = 0; row < rows; row++) {
+  for_each_row(rows, 8, [=](int64_t row) {
     const float* from = x + row * (gated ? 2 * width : width);
     for (int i = 0; i < width; i += LANES) {
       Floats result = ACTIVATION(load(from + i, width - i));
       if (gated) result *= load(from + width + i, width - i);
       store(out + row * width + i, result, width - i);
     }
-  }
+  });
 }
 
 // A kernel for each value of the setting model.activation.

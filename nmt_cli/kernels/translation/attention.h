@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "../simd.h"
+#include "../threads.h"
 
 constexpr int LINE = 64 / sizeof(Half);
 
@@ -125,11 +126,10 @@ extern "C" void attend(const float* queries, int64_t query_stride, const Half* c
                        int d_k, int d_v, const float* by_distance, int farthest, float* out) {
   const HeadShape shape = {heads, d_k, d_v, query_stride};
   const RelativeBias bias = {by_distance, farthest};
-#pragma omp parallel if (group_count > 1)
-  {
+  in_parallel(group_count > 1, [=] {
     std::vector<const Half*> slots;
     std::vector<float> scores;
-#pragma omp for schedule(static)
+#pragma omp for schedule(static) nowait
     for (int index = 0; index < group_count; index++) {
       const Group group = groups[index];
       // This group's slots, and then the next one's to prefetch, which the hardware cannot foresee.
@@ -150,7 +150,7 @@ extern "C" void attend(const float* queries, int64_t query_stride, const Half* c
             group.slots - left, scores.data(), out + row * heads * d_v);
       }
     }
-  }
+  });
 }
 
 INLINE void copy_as_half(const float* x, int width, Half* out) {
@@ -163,10 +163,9 @@ INLINE void copy_as_half(const float* x, int width, Half* out) {
 // apart.
 extern "C" void fill_slots(const float* keys, const float* values, int64_t stride, int rows,
                            int key_width, int value_width, const int32_t* chosen, Half* slots) {
-#pragma omp parallel for if (rows >= 32)
-  for (int64_t row = 0; row < rows; row++) {
+  for_each_row(rows, 32, [=](int64_t row) {
     Half* slot = slots + (chosen ? chosen[row] : row) * (key_width + value_width);
     copy_as_half(keys + row * stride, key_width, slot);
     copy_as_half(values + row * stride, value_width, slot + key_width);
-  }
+  });
 }

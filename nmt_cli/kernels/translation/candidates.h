@@ -72,8 +72,7 @@ extern "C" void candidates(const int8_t* quantized, int rows, int inputs, const 
   std::vector<Candidate> found(team * rows * count, {-INFINITY, 0});
   for (size_t i = 0; i < tallies.size(); i++) tallies[i].best = &found[i * count];
 
-#pragma omp parallel
-  {
+  in_parallel(true, [=, &tallies] {
     Tally* own = &tallies[thread_number() * int64_t{rows}];
     float logits[TILE_ROWS][PANEL];
     auto keep = [&](int64_t, int r, int, Floats* results) __attribute__((always_inline)) {
@@ -86,7 +85,7 @@ extern "C" void candidates(const int8_t* quantized, int rows, int inputs, const 
       if (unsigned(end_piece - column) < PANEL)
         for (int r = 0; r < height; r++) own[row + r].ending = logits[r][end_piece - column];
     });
-  }
+  });
 
   for (int64_t row = 0; row < rows; row++) {
     Tally& all = tallies[row];

@@ -119,8 +119,7 @@ INLINE void multiply(const int8_t* rows, int count, int inputs, const int8_t* pa
 // out = max(floor, x Wᵀ + b). Without x, `quantized` already holds the rows.
 extern "C" void linear(const float* x, int8_t* quantized, int rows, int inputs,
                        const int8_t* packed, int outputs, float floor, float* out) {
-#pragma omp parallel if (int64_t{rows} * inputs * outputs > 1 << 19)
-  {
+  in_parallel(int64_t{rows} * inputs * outputs > 1 << 19, [=] {
     if (x) {
 #pragma omp for
       for (int64_t row = 0; row < rows; row++)
@@ -132,5 +131,5 @@ extern "C" void linear(const float* x, int8_t* quantized, int rows, int inputs,
         store(y + column, max(splat(floor), results[v]), outputs - column);
     };
     multiply(quantized, rows, inputs, packed, outputs, write, [](int64_t, int, int) {});
-  }
+  });
 }

@@ -1,6 +1,7 @@
 // Rows as int8, each with a scale of its own, so that no row's result depends on another.
 #pragma once
 #include "../norm.h"
+#include "../threads.h"
 
 constexpr int ROW_ALIGNMENT = 64;
 
@@ -42,8 +43,7 @@ INLINE void quantize_weights(const float* w, int width, int8_t* row) {
 extern "C" void add_norm(const float* x, const float* addend, const float* gain, const float* bias,
                          float epsilon, bool centred, int rows, int width, float* out,
                          int8_t* quantized) {
-#pragma omp parallel for if (rows >= 32)
-  for (int64_t row = 0; row < rows; row++) {
+  for_each_row(rows, 32, [=](int64_t row) {
     float* y = out + row * width;
     const float* sum = addend ? y : x + row * width;
     for (int i = 0; addend && i < width; i += LANES) {
@@ -59,7 +59,7 @@ extern "C" void add_norm(const float* x, const float* addend, const float* gain,
       largest = max(largest, magnitude(v));
     }
     write_quantized(y, width, max_of(largest), INPUT_OFFSET, quantized + row * row_bytes(width));
-  }
+  });
 }
 
 extern "C" int quantized_row_bytes(int width) { return row_bytes(width); }

@@ -1,6 +1,7 @@
 // Whole rows: reading them from a matrix of weights, and adding them up.
 #pragma once
 #include "../simd.h"
+#include "../threads.h"
 
 // A matrix as a model's files hold it: fp32, or int8 if it has a scale for each row.
 struct StoredMatrix {
@@ -21,17 +22,15 @@ struct StoredMatrix {
 extern "C" void look_up(const void* table, const float* scales, const int64_t* pieces, int rows,
                         int width, float factor, float* out) {
   const StoredMatrix matrix = {table, scales, width};
-#pragma omp parallel for if (rows >= 256)
-  for (int64_t row = 0; row < rows; row++) matrix.read(pieces[row], factor, out + row * width);
+  for_each_row(rows, 256, [=](int64_t row) { matrix.read(pieces[row], factor, out + row * width); });
 }
 
 // x[row] += addends[chosen[row]], or addends[row] without `chosen`.
 extern "C" void add_rows(float* x, const float* addends, const int64_t* chosen, int rows, int width) {
-#pragma omp parallel for if (rows >= 32)
-  for (int64_t row = 0; row < rows; row++) {
+  for_each_row(rows, 32, [=](int64_t row) {
     float* sum = x + row * width;
     const float* addend = addends + (chosen ? chosen[row] : row) * width;
     for (int i = 0; i < width; i += LANES)
       store(sum + i, load(sum + i, width - i) + load(addend + i, width - i), width - i);
-  }
+  });
 }

@@ -80,8 +80,7 @@ extern "C" void shortlist(const float* reduced, int8_t* quantized, const float* 
   std::vector<float> thresholds(rows);
   std::vector<Sum> sums(team * rows);  // of exp(logit - threshold)
 
-#pragma omp parallel
-  {
+  in_parallel(true, [=, &thresholds, &sums] {
 #pragma omp for
     for (int64_t row = 0; row < rows; row++) {
       quantize_inputs(reduced + row * rank, rank, quantized + row * row_bytes(rank));
@@ -103,7 +102,7 @@ extern "C" void shortlist(const float* reduced, int8_t* quantized, const float* 
       std::memcpy(shortlists + row * list_bytes + column / 8, &listed, PANEL / 8);
     };
     multiply(quantized, rows, rank, packed, outputs, sort, [](int64_t, int, int) {});
-  }
+  });
 
   for (int64_t row = 0; row < rows; row++) {
     for (int thread = 1; thread < team; thread++) sums[row].lanes += sums[thread * rows + row].lanes;
@@ -159,8 +158,7 @@ extern "C" void candidates_among(const int8_t* quantized, int rows, int inputs,
                                  const int8_t* weights, int outputs, uint8_t* shortlists,
                                  const float* rests, const uint8_t* allowed, int end_piece,
                                  int count, float* log_probs, int64_t* pieces) {
-#pragma omp parallel if (rows > 1)
-  {
+  in_parallel(rows > 1, [=] {
     static thread_local std::vector<int32_t> room;  // kept, as fresh pages are slow
     room.resize(outputs + 2 * LANES);
     int32_t* listed = room.data();
@@ -191,5 +189,5 @@ extern "C" void candidates_among(const int8_t* quantized, int rows, int inputs,
       tally.sum[0] += std::exp(rests[row] - tally.largest);
       tally.write(end_piece, count, log_probs + row * (count + 1), pieces + row * (count + 1));
     }
-  }
+  });
 }

@@ -33,10 +33,14 @@ def kernels(request, no_gradients):
     return kernels
 
 
-def rounded(x, pairs_fit=False):
+def rounded(x, fours_fit=False):
     """As int8 with a scale for each row holds it."""
-    pairs = nn.functional.pad(x, (0, x.shape[1] % 2)).view(len(x), -1, 2).sum(-1)
-    scale = torch.cat([x, pairs * pairs_fit], 1).abs().amax(-1, True).clamp(min=1e-30) / 127
+    largest = x.abs().amax(1)
+    if fours_fit:
+        fours = nn.functional.pad(x, (0, -x.shape[1] % 8)).view(len(x), -1, 2, 2, 2)
+        sums = torch.cat([side.relu().sum(4).sum(2) for side in (fours, -fours)], 1)
+        largest = sums.amax((1, 2)) * (127 / 126)
+    scale = largest[:, None].clamp(min=1e-30) / 127
     return (x * (1 / scale)).round().double() * scale
 
 
@@ -75,7 +79,7 @@ def test_linear(kernels, rows, inputs, outputs):
     x[rows // 2 :: 9] = 0
     x[0], weight[0] = 5, -5  # every byte at its extreme
     linear = Int8Linear(kernels, weight, bias)
-    held = rounded(weight, pairs_fit=kernels.instruction_set in ("avx2", "avx512"))
+    held = rounded(weight, fours_fit=kernels.instruction_set in ("avx2", "avx512"))
     expected = (rounded(x) @ held.T + bias).float()
     assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)
     linear.floor = 0

@@ -42,7 +42,7 @@ constexpr int INPUT_OFFSET = 128;  // the processor multiplies unsigned by signe
 #ifdef __AVXVNNI__
 constexpr bool DOTS_SATURATE = false;
 #else
-constexpr bool DOTS_SATURATE = true;  // pairs of products are summed in 16 bits
+constexpr bool DOTS_SATURATE = true;  // products are first summed in 16 bits
 #endif
 
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
@@ -53,6 +53,13 @@ INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   __m256i pairs = _mm256_maddubs_epi16((__m256i)inputs, (__m256i)weights);
   asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))));
 #endif
+  return sums;
+}
+
+INLINE Ints add_dots(Ints sums, const Ints (&inputs)[2], const Ints (&weights)[2]) {
+  __m256i fours = _mm256_add_epi16(_mm256_maddubs_epi16((__m256i)inputs[0], (__m256i)weights[0]),
+                                   _mm256_maddubs_epi16((__m256i)inputs[1], (__m256i)weights[1]));
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(fours, _mm256_set1_epi16(1))));
   return sums;
 }
 

@@ -37,7 +37,7 @@ constexpr int INPUT_OFFSET = 128;  // the processor multiplies unsigned by signe
 #ifdef __AVX512VNNI__
 constexpr bool DOTS_SATURATE = false;
 #else
-constexpr bool DOTS_SATURATE = true;  // pairs of products are summed in 16 bits
+constexpr bool DOTS_SATURATE = true;  // products are first summed in 16 bits
 #endif
 
 // Adds to each lane the dot product of four input bytes with its four weights.
@@ -49,6 +49,15 @@ INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   __m512i pairs = _mm512_maddubs_epi16((__m512i)inputs, (__m512i)weights);
   asm("vpaddd %1, %0, %0" : "+v"(sums) : "v"(_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))));
 #endif
+  return sums;
+}
+
+// Where dots saturate: the same for two vectors, which share one widening to 32 bits. That saves a
+// quarter of the multiplications.
+INLINE Ints add_dots(Ints sums, const Ints (&inputs)[2], const Ints (&weights)[2]) {
+  __m512i fours = _mm512_add_epi16(_mm512_maddubs_epi16((__m512i)inputs[0], (__m512i)weights[0]),
+                                   _mm512_maddubs_epi16((__m512i)inputs[1], (__m512i)weights[1]));
+  asm("vpaddd %1, %0, %0" : "+v"(sums) : "v"(_mm512_madd_epi16(fours, _mm512_set1_epi16(1))));
   return sums;
 }
 

@@ -15,7 +15,7 @@ struct PanelHeader {
 };
 
 INLINE int64_t panel_bytes(int inputs) {
-  return sizeof(PanelHeader) + int64_t{PANEL} * round_up(inputs, 4);
+  return sizeof(PanelHeader) + int64_t{PANEL} * round_up(inputs, 4 * DOTS_AT_ONCE);
 }
 
 extern "C" int64_t packed_bytes(int outputs, int inputs) {
@@ -66,16 +66,20 @@ INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, c
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
       sums[r][v] = load_as<Ints>(header.start + v * LANES);
   const int8_t* weights = panel + sizeof header;
-  for (const int8_t* at = rows; at < rows + inputs; at += 4, weights += 4 * PANEL, ahead += pace) {
+  for (const int8_t* at = rows; at < rows + inputs; at += 4 * DOTS_AT_ONCE) {
     asm("" : "+r"(at));  // or GCC works out each row's address anew
-    Ints columns[TILE_VECTORS];
-    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
-      columns[v] = load_as<Ints>(weights + 4 * v * LANES);
-    __builtin_prefetch(ahead, 0, 2);
-    UNROLLED for (int r = 0; r < ROWS; r++) {
-      Ints four = Ints{} + load_as<int32_t>(at + r * stride);
+    Ints columns[TILE_VECTORS][DOTS_AT_ONCE];
+    UNROLLED for (int d = 0; d < DOTS_AT_ONCE; d++, weights += 4 * PANEL, ahead += pace) {
       UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
-        sums[r][v] = add_dots(sums[r][v], four, columns[v]);
+        columns[v][d] = load_as<Ints>(weights + 4 * v * LANES);
+      __builtin_prefetch(ahead, 0, 2);
+    }
+    UNROLLED for (int r = 0; r < ROWS; r++) {
+      Ints fours[DOTS_AT_ONCE];
+      UNROLLED for (int d = 0; d < DOTS_AT_ONCE; d++)
+        fours[d] = Ints{} + load_as<int32_t>(at + r * stride + 4 * d);
+      UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+        sums[r][v] = add_dots(sums[r][v], fours, columns[v]);
     }
   }
   UNROLLED for (int r = 0; r < ROWS; r++) {

@@ -27,16 +27,28 @@ INLINE void quantize_inputs(const float* x, int width, int8_t* row) {
   write_quantized(x, width, max_of(largest), INPUT_OFFSET, row);
 }
 
-// On x86 without VNNI, pairs of products are summed in 16 bits. So that none saturates, the scale
-// also keeps the sum of each pair of weights within ±128, which costs about half a bit.
+// Of each eight weights, those at 0, 1, 4 and 5 meet in one sum of 16 bits, and so do the others.
+INLINE Floats sums_that_meet(const Floats (&w)[4]) {
+  const Floats a = evens(w[0], w[1]) + odds(w[0], w[1]), b = evens(w[2], w[3]) + odds(w[2], w[3]);
+  return evens(evens(a, b), odds(a, b)) + odds(evens(a, b), odds(a, b));
+}
+
+// On x86 without VNNI, four products are summed in 16 bits. So that no inputs can overflow that, the
+// scale keeps the sum of their positive weights within 128, and so that of their negative ones.
+// This costs under a bit, and the inputs' own rounding matters more.
 INLINE void quantize_weights(const float* w, int width, int8_t* row) {
+  constexpr float ROOM_FOR_ROUNDING = DOTS_SATURATE ? 127.f / 126 : 1;  // each may gain a half
   Floats largest = {};
-  for (int i = 0; i < width; i += 2 * LANES) {
-    const Floats a = load(w + i, width - i), b = load(w + i + LANES, width - i - LANES);
-    largest = max(largest, max(magnitude(a), magnitude(b)));
-    if (DOTS_SATURATE) largest = max(largest, magnitude(evens(a, b) + odds(a, b)));
+  for (int i = 0; i < width; i += 4 * LANES) {
+    Floats positive[4], negative[4];
+    UNROLLED for (int v = 0; v < 4; v++) {
+      const Floats weights = load(w + i + v * LANES, width - i - v * LANES);
+      largest = max(largest, magnitude(weights));
+      positive[v] = max(weights, Floats{}), negative[v] = max(-weights, Floats{});
+    }
+    if (DOTS_SATURATE) largest = max(largest, max(sums_that_meet(positive), sums_that_meet(negative)));
   }
-  write_quantized(w, width, max_of(largest), 0, row);
+  write_quantized(w, width, max_of(largest) * ROOM_FOR_ROUNDING, 0, row);
 }
 
 // out = Norm(x + addend), and the same quantised for the product that follows.

@@ -4,9 +4,21 @@
 
 #include "linear.h"
 
+// A logit and its piece in one integer, by which candidates are ranked without a branch. Of two
+// equal logits, the earlier piece is the better.
 struct Candidate {
-  float logit;
-  int32_t piece;
+  int64_t rank;
+
+  Candidate(float logit = -INFINITY, int32_t piece = 0)
+      : rank(uint64_t(in_order(load_as<int32_t>(&logit))) << 32 | uint32_t(~piece)) {}
+  int32_t piece() const { return ~rank; }
+  float logit() const {
+    const int32_t bits = in_order(rank >> 32);
+    return load_as<float>(&bits);
+  }
+
+  // The bits of negative floats run backwards. This turns them round, or back again.
+  static int32_t in_order(int32_t bits) { return bits ^ (bits >> 31 & INT32_MAX); }
 };
 
 // What one thread has seen of one row's logits.
@@ -18,12 +30,12 @@ struct Tally {
   Candidate* best = nullptr;  // in falling order
 
   void offer(Candidate candidate, int count) {
-    if (!(candidate.logit > threshold)) return;
-    int place = count - 1;
-    for (; place > 0 && best[place - 1].logit < candidate.logit; place--)
-      best[place] = best[place - 1];
-    best[place] = candidate;
-    threshold = std::max(threshold, best[count - 1].logit);
+    for (int place = 0; place < count; place++) {
+      const int64_t held = best[place].rank;
+      best[place].rank = std::max(held, candidate.rank);
+      candidate.rank = std::min(held, candidate.rank);
+    }
+    threshold = std::max(threshold, best[count - 1].logit());
   }
 
   void raise_largest(float logit) {
@@ -41,13 +53,12 @@ struct Tally {
 
   void admit(const float* logits, int column, uint64_t allowed, int count) {
     Floats top = load(logits);
-    uint64_t lanes = 0;
-    UNROLLED for (int i = 0; i < PANEL; i += LANES) {
-      top = max(top, load(logits + i));
-      lanes |= uint64_t{lanes_above(load(logits + i), threshold)} << i;
-    }
-    if (__builtin_expect(!lanes, 1)) return;
+    UNROLLED for (int i = LANES; i < PANEL; i += LANES) top = max(top, load(logits + i));
+    if (__builtin_expect(!lanes_above(top, threshold), 1)) return;
     raise_largest(max_of(top));
+    uint64_t lanes = 0;
+    UNROLLED for (int i = 0; i < PANEL; i += LANES)
+      lanes |= uint64_t{lanes_above(load(logits + i), threshold)} << i;
     for (lanes &= allowed; lanes; lanes &= lanes - 1)
       offer({logits[__builtin_ctzll(lanes)], column + __builtin_ctzll(lanes)}, count);
   }
@@ -56,8 +67,8 @@ struct Tally {
     float normaliser = largest + std::log(sum_of(sum));
     for (int i = 0; i <= count; i++) {
       Candidate candidate = i < count ? best[i] : Candidate{ending, end_piece};
-      log_probs[i] = std::min(candidate.logit - normaliser, 0.f);
-      pieces[i] = candidate.piece;
+      log_probs[i] = std::min(candidate.logit() - normaliser, 0.f);
+      pieces[i] = candidate.piece();
     }
   }
 };

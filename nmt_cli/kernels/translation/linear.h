@@ -56,9 +56,11 @@ extern "C" void pack(const void* weight, const float* scales, const float* bias,
 
 // ROWS rows times one panel, in registers. Meanwhile it fetches memory from `ahead` on, `pace`
 // bytes a step. `use` gets each row's number in the tile and its PANEL results.
+// Inlined into its callers' loops, it would lose registers to them.
 template <int ROWS, class Use>
-INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, const int8_t* ahead,
-                          int pace, Use use) {
+static __attribute__((noinline)) void multiply_tile(const int8_t* rows, int inputs,
+                                                    const int8_t* panel, const int8_t* ahead,
+                                                    int pace, Use use) {
   const PanelHeader& header = *(const PanelHeader*)panel;
   const int64_t stride = row_bytes(inputs);
   Ints sums[ROWS][TILE_VECTORS];
@@ -66,7 +68,8 @@ INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, c
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
       sums[r][v] = load_as<Ints>(header.start + v * LANES);
   const int8_t* weights = panel + sizeof header;
-  for (const int8_t* at = rows; at < rows + inputs; at += 4 * DOTS_AT_ONCE) {
+  const int8_t* at = rows;
+  do {  // If the loop could be skipped, GCC would copy the sums at each step.
     asm("" : "+r"(at));  // or GCC works out each row's address anew
     Ints columns[TILE_VECTORS][DOTS_AT_ONCE];
     UNROLLED for (int d = 0; d < DOTS_AT_ONCE; d++, weights += 4 * PANEL, ahead += pace) {
@@ -81,7 +84,8 @@ INLINE void multiply_tile(const int8_t* rows, int inputs, const int8_t* panel, c
       UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
         sums[r][v] = add_dots(sums[r][v], fours, columns[v]);
     }
-  }
+    at += 4 * DOTS_AT_ONCE;
+  } while (at < rows + inputs);
   UNROLLED for (int r = 0; r < ROWS; r++) {
     float scale = scale_of(rows + r * stride, inputs);
     Floats results[TILE_VECTORS];
@@ -110,7 +114,7 @@ INLINE void multiply(const int8_t* rows, int count, int inputs, const int8_t* pa
       for (int64_t row = first; row < last; row += TILE_ROWS, ahead += pace * steps) {
         with_constant<TILE_ROWS>(last - row, [&](auto height) {
           multiply_tile<height>(rows + row * row_bytes(inputs), inputs, panel, ahead, pace,
-                                [&](int r, Floats* results) __attribute__((always_inline)) {
+                                [=](int r, Floats* results) __attribute__((always_inline)) {
                                   use(row, r, index * PANEL, results);
                                 });
         });

@@ -5,7 +5,7 @@ Both sides go from text to text, and take each line as it is. Ours has the model
 
 import argparse
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,14 +78,15 @@ def our_contenders(
     model: Model, config: DecodeConfig, given: argparse.Namespace
 ) -> dict[str, Translate]:
     def load(precision: str, cuda_graphs: bool = False) -> partial[list[str]]:
-        translator = Translator([model], torch.device(given.device), precision, cuda_graphs)
+        models = [model.with_record(decode=config)]
+        translator = Translator(models, torch.device(given.device), precision, cuda_graphs)
 
         def translate(lines: list[str], **options: Any) -> list[str]:
             # CTranslate2 leaves OpenMP with the number of threads that it last used itself.
             torch.set_num_threads(given.threads)
             return translator.translate(lines, **options)
 
-        return partial(translate, raw=True, **asdict(config))
+        return partial(translate, raw=True)
 
     default = load("auto")
     contenders: dict[str, Translate] = {"nmt": default}
@@ -159,7 +160,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--avx2", action="store_true", help="keep both sides to AVX2")
     add("--also", nargs="*", default=[], help="further precisions of ours")
     tried = "CTranslate2 tries each on the same lines first, and runs with the fastest"
-    add("--peer-batch-tokens", nargs="+", type=int, default=[512, 1024, 2048], help=tried)
+    add("--peer-batch-tokens", nargs="+", type=int, default=[128, 512, 2048], help=tried)
     add("--peer-threading", nargs="+", choices=THREADINGS, default=THREADINGS, help=tried)
     add("--threads", type=int, default=1)
     add("--device", default="cpu")

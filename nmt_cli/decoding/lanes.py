@@ -55,6 +55,8 @@ class Lane:
         return False
 
     def drop_closed(self) -> None:
+        if not any(request.is_over.is_set() for request in set(self.running.values())):
+            return  # This runs at every turn, and there are far fewer requests than jobs.
         for job, request in list(self.running.items()):
             if request.is_over.is_set():
                 self._batch.remove(job)

@@ -32,6 +32,15 @@ class _StepKind(NamedTuple):
     output_layer: Any
 
 
+class _Candidates(NamedTuple):
+    """Where a recorded step leaves its result."""
+
+    log_probs: int
+    pieces: int
+    width: int
+    memory: tuple[np.ndarray, np.ndarray]
+
+
 class _Passes:
     """The encoder and a decoder's step, on inputs that `Batch` of batch.h fills in."""
 
@@ -56,7 +65,7 @@ class _Passes:
         self.encoder = self._record(self._encode)
         self._decoders: dict[_StepKind, Recording] = {}
 
-    def decoder(self, kind: _StepKind) -> Recording[tuple[np.ndarray, np.ndarray]]:
+    def decoder(self, kind: _StepKind) -> Recording[_Candidates]:
         if kind not in self._decoders:
             if len(self._decoders) == _DECODERS_KEPT:
                 del self._decoders[next(iter(self._decoders))]
@@ -78,7 +87,7 @@ class _Passes:
 
     def _decode(
         self, kind: _StepKind, allowed: np.ndarray, rows: int, sentences: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> _Candidates:
         own_past = self._by_row.first(rows)
         source: list[Any] = [SourceSlots(slots, slots) for slots in self._source]
         hidden: Any = self._model.decode(
@@ -87,9 +96,10 @@ class _Passes:
             [partial(self._store_and_attend, slots, own_past) for slots in self._target],
             partial(attend_to_source, self._by_sentence.first(sentences)),
         )
-        return kind.output_layer.candidates(
+        log_probs, pieces = found = kind.output_layer.candidates(
             hidden, allowed, self._model.special.end, kind.beam_size
         )
+        return _Candidates(log_probs.ctypes.data, pieces.ctypes.data, pieces.shape[1], found)
 
     def _fed(self, rows: int) -> tuple[Tensor, Tensor]:
         return torch.from_numpy(self._pieces[:rows]), torch.from_numpy(self._positions[:rows])
@@ -163,15 +173,9 @@ class NativeBatch:
 
     def advance(self) -> Ended:
         encoder, decoder = self._passes.encoder, self._passes.decoder(self._kind)
-        log_probs, pieces = decoder.result
+        log_probs, pieces, width, _ = decoder.result
         count = self._kernels.batch_advance(
-            self._handle,
-            encoder.calls,
-            decoder.calls,
-            log_probs.ctypes.data,
-            pieces.ctypes.data,
-            pieces.shape[1],
-            _TURN_SECONDS,
+            self._handle, encoder.calls, decoder.calls, log_probs, pieces, width, _TURN_SECONDS
         )
         return [self._take_ended() for _ in range(count)]
 

@@ -14,8 +14,10 @@ from tests.support import STORED, assert_identical
 
 
 @pytest.fixture
-def tuned(nmt):
+def tuned(nmt, monkeypatch):
     """Each checkpoint is as good as the start, but the last two do not average well."""
+    for limit in ("_MOST_PAIRS", "_LEAST_SHARE"):
+        monkeypatch.setattr(f"nmt_cli.training.validation.{limit}", 8)
     shutil.copytree(STORED / "data", "data")
     run = Run(Path(shutil.copytree(STORED / "run", "run")))
     template = run.best()

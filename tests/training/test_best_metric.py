@@ -79,9 +79,9 @@ def test_nmt_run_speaks_of_chrf_where_that_is_the_metric(nmt):
         write_lines(Path(f"{name}.de"), [german.replace("e", "a", 1) for _, german in part])
     command = ["run", "-l", "en-de", "--train=train", "--valid=valid", "-o", "out", "--steps=1"]
     command += ["--from", STORED / "model", "--processes=1", "--set=train.best_metric=chrf"]
-    messages = nmt(*command, "--set=train.learning_rate=1").err
+    messages = nmt(*command, "--set=train.learning_rate=1", "--set=decode.max_length=20").err
     sources, references = Dataset(Path("out/data")).text("valid")
-    outputs = Translator.load(STORED / "model").translate(sources)
+    outputs = Translator.load(STORED / "model").translate(sources, max_length=20)
     expected = sacrebleu.corpus_chrf(outputs, [references]).score
     assert json.loads(Path("out/result.json").read_text())["valid_score"] == expected
     assert f"did not beat the starting model (validation chrF {expected:.2f})" in messages

@@ -83,7 +83,7 @@ def emptied_parts(folder: Path) -> list[Path]:
     """The inner folders of `nmt run` that are there only because they hold a user's files."""
     if "pipeline.json" not in _headers(folder):
         return []
-    parts = [folder / name for name in _PIPELINE_PARTS]
+    parts = [folder / name for name in (*_PIPELINE_PARTS, "synthetic/reverse-run")]
     return [part for part in parts if part.is_dir() and not _headers(part)]
 
 
@@ -141,7 +141,7 @@ def _scored_translations(pipeline: Path) -> list[str]:
     """test.output.de is ours where the data has test.de, and test.output.txt is the user's."""
     data = pipeline / "data"
     sides = [side for split in ("valid", "test") for side in data.glob(f"{split}.*")]
-    return [re.escape(side.name.replace(".", ".output.", 1)) for side in sides]
+    return [re.escape(f"{side.stem}.output{side.suffix}") for side in sides]
 
 
 def _version_1_files(folder: Path, headers: dict[str, dict[str, Any]]) -> list[str]:

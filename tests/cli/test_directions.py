@@ -8,6 +8,7 @@ import pytest
 import nmt_cli
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.storage import remove_folder
 from nmt_cli.text.lines import read_lines, write_lines
 from tests.support import QUICK, STORED, assert_identical, last_weights
 
@@ -63,6 +64,10 @@ def test_each_direction_is_learnt_validated_scored_and_reported(nmt):
     for path in ("out/data", "out/run"):
         assert "en-cs" in nmt("info", path).out
         assert json.loads(nmt("info", path, "--json").out)["languages"] == "en-de, de-en, en-cs"
+
+    Path("out/valid.output.en-de.de").write_text("mine")
+    remove_folder(Path("out"))
+    assert [path.name for path in Path("out").iterdir()] == ["valid.output.en-de.de"]
 
 
 def test_a_model_with_one_direction_gains_others_and_resumes_exactly():

@@ -40,6 +40,7 @@ class DataRequest:
     vocabulary: Vocabulary | None = None  # to use instead of learning one
     keep: tuple[str, ...] = ()
     vocab_from: Path | None = None  # where `vocabulary` was read
+    holds_out_both_sides: bool = False  # A pair that has a held-out reference is dropped too.
 
     def corpora(self) -> list[Corpus]:
         return [
@@ -136,7 +137,7 @@ def _clean(
         all_splits.append(Splits(direction, cleaner, valid, test))
     for splits in all_splits:
         splits.cleaner.fill(reporter)
-    set_aside(all_splits)
+    set_aside(all_splits, request.holds_out_both_sides)
     for splits in all_splits:
         _require_pairs(int(splits.training.sum()), splits, request)
     return all_splits

@@ -41,26 +41,31 @@ def read_held_out(corpus: Corpus | None, reporter: Reporter) -> HeldOut:
     return HeldOut(sources, [one_line(pair.target) for pair in pairs])
 
 
-def set_aside(all_splits: Sequence[Splits]) -> None:
+def set_aside(all_splits: Sequence[Splits], holds_out_both_sides: bool) -> None:
     """Sets `training`, and draws a validation set for each direction that was given none.
 
     A sentence that one direction holds out leaves the training of all others, from either side. It
-    would come back in the reversed pair, or beside its translation into a third language.
+    would come back in the reversed pair, or beside its translation into a third language. Its own
+    direction loses only the pairs with that source, unless it `holds_out_both_sides`.
     """
-    for splits in all_splits:
-        given = [(other.valid, other.test) for other in all_splits if other is not splits]
-        elsewhere = _sentences([held_out for both in given for held_out in both])
-        splits.training = splits.cleaner.sift(splits.valid.sources + splits.test.sources, elsewhere)
 
-    drawn: dict[Direction, HeldOut] = {}
+    def barred_for(splits: Splits, sets: dict[Direction, list[HeldOut]]) -> list[str]:
+        owners = [each for each in sets if holds_out_both_sides or each != splits.direction]
+        return _sentences([held_out for owner in owners for held_out in sets[owner]])
+
+    given = {splits.direction: [splits.valid, splits.test] for splits in all_splits}
+    for splits in all_splits:
+        sources = splits.valid.sources + splits.test.sources
+        splits.training = splits.cleaner.sift(sources, barred_for(splits, given))
+
+    drawn: dict[Direction, list[HeldOut]] = {}
     for splits in all_splits:
         if not splits.valid.sources and splits.training.any():
-            _draw_validation_set(splits, _sentences(list(drawn.values())))
-            drawn[splits.direction] = splits.valid
+            _draw_validation_set(splits, barred_for(splits, drawn))
+            drawn[splits.direction] = [splits.valid]
 
     for splits in all_splits:
-        elsewhere = _sentences([valid for each, valid in drawn.items() if each != splits.direction])
-        overlapping = splits.training & splits.cleaner.having_any(elsewhere)
+        overlapping = splits.training & splits.cleaner.having_any(barred_for(splits, drawn))
         for pair in splits.cleaner.pairs(overlapping):
             splits.cleaner.drop(pair, "overlap")
         splits.training &= ~overlapping

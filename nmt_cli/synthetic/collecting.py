@@ -43,6 +43,7 @@ def _reversed(data: DataRequest) -> DataRequest:
         test=_reversed_serving(data.test),
         vocabulary=None,
         vocab_from=None,
+        holds_out_both_sides=True,  # The final model starts from this one, and learns its output.
     )
 
 

@@ -96,7 +96,8 @@ class Synthesis:
                 "The validation set is held out of the synthetic pairs, so its scores show how "
                 "close the model comes to its teacher. Give --valid to measure its quality."
             )
-        changes: Settings = {"train.corpus_weights": self._weights or self._balance(dataset)}
+        weights = self._weights or self._stored_weights() or self._balance(dataset)
+        changes: Settings = {"train.corpus_weights": weights}
         if self._minutes:
             spent = self._seconds_spent(self._plan.jobs) / 60
             left = max(self._minutes - spent, (1 - _SYNTHETIC_SHARE) * self._minutes)
@@ -181,6 +182,11 @@ class Synthesis:
         real = int(Dataset(self._folder.real_data).summary["train"])
         synthetic = sum(self._folder.progress(job).done for job in self._plan.jobs)
         return synthetic <= _MOST_FOR_ONE_VOCABULARY * real
+
+    def _stored_weights(self) -> tuple[float, ...]:
+        """A run cannot change its weights, so one that goes on need not be given them again."""
+        checkpoints = Run(self._training.output / "run").checkpoints()
+        return checkpoints[-1].state.recipe.train.corpus_weights if checkpoints else ()
 
     def _balance(self, dataset: Dataset) -> tuple[float, ...]:
         """Repeats the real pairs, so that many synthetic ones do not drown them."""

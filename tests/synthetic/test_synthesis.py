@@ -8,12 +8,16 @@ from types import SimpleNamespace
 import pytest
 
 import nmt_cli
+from nmt_cli.api.data import data_request, monolingual_texts
+from nmt_cli.callbacks import SILENT
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.errors import NmtError
 from nmt_cli.synthetic import translating
+from nmt_cli.synthetic.collecting import collect
 from nmt_cli.synthetic.folder import SyntheticFolder
+from nmt_cli.synthetic.plan import make_plan
 from nmt_cli.text.lines import read_lines, write_lines
 from tests.support import QUICK, STORED, Notes, assert_identical, last_weights
 
@@ -74,6 +78,22 @@ def test_back_translation_adds_the_reverse_models_pairs_and_starts_from_its_weig
     assert (state.step, state.parent) == (2, None)
     assert_starts_from(model, reverse)
 
+    write_lines(Path("out/synthetic/reverse-run/notes.txt"), ["Mine."])
+    run("en-de", "real", mono={"de": "more.de"}, force=True)
+    assert lines("out/synthetic/reverse-run/notes.txt") == ["Mine."]
+
+
+@pytest.mark.parametrize("test", [None, "more"])
+def test_the_reverse_model_learns_no_held_out_source_from_another_translation(texts, test):
+    twice = [f"{en}\t{de}{end}" for en, de in (*texts[0], *texts[1]) for end in ("", "!")]
+    write_lines(Path("twice.tsv"), twice)
+    write_lines(Path("other.de"), ["Ein Satz."])
+    data = data_request("en-de", "twice.tsv", None, test, 400, None, (), "utf-8")
+    plan = make_plan(data, monolingual_texts({"de": "other.de"}, data, "utf-8"), None)
+    collect(plan, Path("synthetic"), 1, SILENT)
+    held_out = lines("synthetic/real-data/valid.en") + (lines("more.en") if test else [])
+    assert {english for _, english in training_pairs("synthetic/real-data")}.isdisjoint(held_out)
+
 
 def test_a_student_goes_on_after_any_stop_and_refuses_other_text(texts, monkeypatch):
     options = {"mono": {"en": "more.en"}, "teacher": TEACHER}
@@ -120,7 +140,8 @@ def test_a_student_goes_on_after_any_stop_and_refuses_other_text(texts, monkeypa
 def test_a_student_of_the_teachers_width_starts_from_its_lowest_layers(texts, trained):
     shape = {"model.d_model": 32, "model.d_ff": 64, "model.norm": "pre"}
     options = {"mono": {"en": "more.en"}, "teacher": TEACHER, "vocab_size": None}
-    run("en-de", None, recipe="base", settings=shape | FROZEN, **options)
+    weights = {"train.corpus_weights": [2]}  # Like the recipe, they need not be given again.
+    run("en-de", None, recipe="base", settings=shape | FROZEN | weights, **options)
     student = Model.load(Path("out/model"))
     assert student.vocabulary.digest == trained.vocabulary.digest
     assert {name[:9] for name in trained.weights.keys() - student.weights.keys()} == {"decoder.1"}

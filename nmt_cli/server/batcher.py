@@ -29,8 +29,8 @@ MAX_REQUESTS, MAX_CHARACTERS = 256, 2_000_000
 
 _LONG_TURN_SECONDS = 0.15  # A long job's turn is sized to take this long,
 _LEAST_LONG_TURN = 500  # but with fewer characters than this, batching would gain nothing.
-# The search gives up the interpreter's lock for every kernel. While another thread parses a large
-# document, it waits this long to get it back each time, and Python's default is 5 ms.
+# The search often gives up the interpreter's lock. While another thread parses a large document,
+# it waits this long to get it back each time, and Python's default is 5 ms.
 _THREAD_SWITCH_SECONDS = 2e-6
 _USUAL_THREAD_SWITCH_SECONDS = sys.getswitchinterval()
 # A full collection of garbage stops all threads, and walks in vain over a large document's objects.
@@ -140,7 +140,8 @@ class Batcher:
 
     def _run_task(self, task: Callable[[Schedule], Result], request: _Request) -> Result:
         if request.is_short and self._is_continuous:
-            return task(all_at_once)
+            with cancelled_by(request.cancellation):
+                return task(all_at_once)
         schedule = partial(self._wait_for_turns, request)
         try:
             return task(schedule)

@@ -33,6 +33,7 @@ class Grouper:
         self._batcher = batcher
         self._waiting: deque[_Waiting] = deque()
         self._arrival = asyncio.Event()
+        self._round: dict[asyncio.Task[None], list[_Waiting]] = {}
 
     async def answer(self, request: TextRequest) -> list[Answer]:
         if request.characters > _SHORT_REQUEST:
@@ -40,18 +41,32 @@ class Grouper:
         waiting = _Waiting(request, asyncio.get_running_loop().create_future())
         self._waiting.append(waiting)
         self._arrival.set()
-        return await waiting.answers
+        try:
+            return await waiting.answers
+        except asyncio.CancelledError:
+            self._stop_deserted_groups()
+            raise
 
     async def run(self) -> None:
         while True:
             await self._wait_for(1, seconds=None)
             began, groups = time.monotonic(), self._take_groups()
-            await asyncio.gather(*map(self._answer_together, groups))
+            self._round = {
+                asyncio.create_task(self._answer_together(group)): group for group in groups
+            }
+            await asyncio.gather(*self._round, return_exceptions=True)  # Some may be cancelled.
+            self._round.clear()
             # Without this wait, the quickest client to come back would get a batch to itself.
             clients = sum(map(len, groups)) + len(self._waiting)
             if clients > 1:
                 patience = _LEAST_PATIENCE_SECONDS + _PATIENCE * (time.monotonic() - began)
                 await self._wait_for(clients, min(patience, _MOST_PATIENCE_SECONDS))
+
+    def _stop_deserted_groups(self) -> None:
+        """The next round waits for them, and someone who is typing deserts one at each pause."""
+        for task, group in self._round.items():
+            if not task.cancelling() and all(answers.cancelled() for _, answers in group):
+                task.cancel()
 
     async def _wait_for(self, count: int, seconds: float | None) -> None:
         with suppress(TimeoutError):

@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 import torch
@@ -38,8 +39,9 @@ def turns(monkeypatch):
 
     def held_up(stages, sentences, **options):
         texts = [each.segment.text[each.extent.start : each.extent.end] for each in sentences]
+        go = turns.go  # A test may put another in its place, for the next turn.
         turns.taken.append(texts)
-        assert turns.go.wait(60)
+        assert go.wait(60)
         if "Poison." in texts:
             raise NmtError("Poisoned")
         translate(stages, sentences, **options)
@@ -52,6 +54,16 @@ def turns(monkeypatch):
     monkeypatch.setattr(Stages, "_translate_sentences", held_up)
     monkeypatch.setattr(batcher.Batcher, "_run_task", recorded)
     return turns
+
+
+@contextmanager
+def asking(port, text):
+    """A client that leaves without its answer."""
+    body = json.dumps(ASK | {"q": text}).encode()
+    head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(head + body)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -100,11 +112,8 @@ def test_a_sentence_overtakes_a_large_request_and_does_not_change_it(
 
 
 def test_a_client_that_leaves_gets_no_further_turn(translator, turns):
-    body = json.dumps(ASK | {"q": LINES}).encode()
     with serving([translator]) as port:
-        with socket.create_connection(("127.0.0.1", port)) as connection:
-            head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
-            connection.sendall(head + body)
+        with asking(port, LINES):
             wait_until(lambda: turns.taken)
         wait_until(lambda: turns.requests[0].cancellation.is_set())
         turns.go.set()
@@ -112,6 +121,37 @@ def test_a_client_that_leaves_gets_no_further_turn(translator, turns):
         assert request(port, ASK)[0] == 200
     assert len(turns.taken[0]) < len(LINES) / 2
     assert turns.taken[1:] == [[DOG]]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "auto"])
+def test_a_short_request_whose_client_leaves_is_not_searched(
+    trained, turns, monkeypatch, precision
+):
+    translator, advance, searched = Translator([trained], CPU, precision), Lane.advance, []
+    monkeypatch.setattr(Lane, "advance", lambda lane: searched.append(lane) or advance(lane))
+    with serving([translator]) as port:
+        with asking(port, DOG):
+            wait_until(lambda: turns.taken)
+        wait_until(turns.requests[0].cancellation.is_set)
+        turns.go.set()
+        assert request(port, ASK | {"q": ""})[0] == 200  # It is answered in the next round.
+    assert not searched
+
+
+def test_a_client_that_leaves_does_not_stop_the_rest_of_its_group(translator, german, turns):
+    with serving([translator]) as port, ThreadPoolExecutor(2) as pool:
+        pool.submit(request, port, ASK)
+        wait_until(lambda: turns.taken)
+        first_turn, turns.go = turns.go, threading.Event()
+        with asking(port, LINES[0]):
+            staying = pool.submit(request, port, ASK | {"q": LINES[1]})
+            wait_until(lambda: turns.batcher._requests == 3)
+            first_turn.set()
+            wait_until(lambda: len(turns.taken) == 2)
+        wait_until(lambda: turns.batcher._requests == 1)
+        turns.go.set()
+        assert staying.result()[1]["translatedText"] == german[LINES[1]]
+    assert len(turns.taken[1]) == 2
 
 
 def test_only_the_request_at_fault_fails(translator, german, turns):
@@ -158,11 +198,8 @@ def test_in_int8_a_sentence_waits_for_no_turn_and_a_client_that_leaves_stops_its
 
     monkeypatch.setattr(native, "_TURN_SECONDS", 0)
     monkeypatch.setattr(Lane, "advance", held_up)
-    body = json.dumps(ASK | {"q": LINES}).encode()
     with serving([translator]) as port, ThreadPoolExecutor(2) as pool:
-        with socket.create_connection(("127.0.0.1", port)) as connection:
-            head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % len(body)
-            connection.sendall(head + body)
+        with asking(port, LINES):
             wait_until(lambda: steps)
             short = pool.submit(request, port, ASK)
             wait_until(lambda: len(scheduler._requests) == 2)

@@ -1,6 +1,7 @@
 """Optional compiled CPU kernels: finding the build that this processor can run."""
 
 import ctypes
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -46,7 +47,11 @@ def supported_instruction_sets() -> list[str]:
 def usable_kernels() -> tuple[Kernels, ...]:
     """Lists the builds, the fastest first. One that the processor cannot run is never opened."""
     paths = {name: Path(__file__).with_name(f"_{name}.so") for name in supported_instruction_sets()}
-    return tuple(Kernels(path, name) for name, path in paths.items() if path.exists())
+    try:
+        return tuple(Kernels(path, name) for name, path in paths.items() if path.exists())
+    except OSError as error:  # Conda's C++ library, for one, may be older than the compiler's.
+        warnings.warn(f"The kernels cannot be opened, so nmt is slower: {error}", stacklevel=1)
+        return ()
 
 
 def training_kernels() -> list[Kernels]:

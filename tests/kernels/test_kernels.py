@@ -66,6 +66,14 @@ def test_only_builds_that_the_processor_can_run_are_chosen(monkeypatch, capabili
     assert supported_instruction_sets() == expected
 
 
+def test_a_build_that_cannot_be_opened_is_left_out_with_a_warning(tmp_path, monkeypatch):
+    (tmp_path / "_neon.so").write_text("no library")
+    monkeypatch.setattr("nmt_cli.kernels.__file__", str(tmp_path / "__init__.py"))
+    monkeypatch.setattr("nmt_cli.kernels.supported_instruction_sets", lambda: ["neon"])
+    with pytest.warns(UserWarning, match=r"cannot be opened.*_neon\.so"):
+        assert usable_kernels.__wrapped__() == ()
+
+
 def test_the_library_describes_its_own_functions(kernels):
     assert kernels.packed_bytes.restype is ctypes.c_int64
     assert kernels.add_norm.restype is None

@@ -78,8 +78,6 @@ class BufferPool(TorchFunctionMode):
         if func is torch.empty:
             shape = args if isinstance(args[0], int) else args[0]
             return self._empty(shape, kwargs.get("dtype", torch.float32))
-        if func is torch.empty_like:
-            return self._empty(args[0].shape, kwargs.get("dtype", args[0].dtype))
         if func.__name__ not in _COMPUTE_NOTHING:
             raise TypeError(f"torch's {func.__name__} is no kernel, so it cannot be recorded.")
         return func(*args, **kwargs)

@@ -16,7 +16,7 @@ from nmt_cli.decoding.search import Candidates
 from nmt_cli.kernels import Kernels
 from nmt_cli.kernels.recording import Recorder
 from nmt_cli.kernels.translation.leaves import swap_in_int8
-from nmt_cli.kernels.translation.linear import Int8Linear, QuantizedRows
+from nmt_cli.kernels.translation.linear import Int8Linear, QuantizedRows, scratch
 from nmt_cli.kernels.translation.screen import Screen, ScreenedOutput
 from nmt_cli.kernels.translation.slots import SlotIndex, Slots, slot_bytes
 from nmt_cli.model import Transformer
@@ -119,7 +119,7 @@ class Int8Stepper:
 
     def log_probs(self, pieces: np.ndarray) -> Tensor:
         live, output = pieces != self.special.pad, self.backend.output
-        log_probs = torch.zeros(*pieces.shape, output.outputs)
+        log_probs = scratch(*pieces.shape, output.outputs).zero_()
         log_probs[torch.from_numpy(live)] = output(self.hidden(pieces, live)).log_softmax(-1)
         return log_probs
 

@@ -15,6 +15,7 @@ from nmt_cli.kernels.translation.linear import (
     Rows,
     float_blocks,
     floats_of,
+    scratch,
 )
 from nmt_cli.model import Transformer
 from nmt_cli.model.embedding import Embedding
@@ -93,7 +94,7 @@ class Lookup(Leaf):
 
     def forward(self, pieces: Tensor, positions: Tensor) -> Tensor:
         rows, width = pieces.shape[0], self.table.shape[1]
-        out = torch.empty(rows, width)
+        out = scratch(rows, width)
         table, scales = self.table.data_ptr(), address(self.scales)
         self.kernels.look_up(
             table, scales, pieces.data_ptr(), rows, width, self.factor, out.data_ptr()
@@ -134,7 +135,7 @@ class Int8Norm(Leaf):
     def forward(self, x: Rows, addend: Tensor | None = None) -> QuantizedRows:
         x = floats_of(x)
         rows, width = x.shape
-        out, int8 = torch.empty_like(x), torch.empty(rows * self.row_bytes, dtype=torch.int8)
+        out, int8 = scratch(rows, width), scratch(rows * self.row_bytes, dtype=torch.int8)
         self.kernels.add_norm(
             x.data_ptr(),
             address(addend),
@@ -158,7 +159,7 @@ class Activation(Leaf):
         self.width, self.gated = config.d_ff, config.feed_forward == "gated"
 
     def forward(self, x: Tensor) -> Tensor:
-        out = torch.empty(x.shape[0], self.width)
+        out = scratch(x.shape[0], self.width)
         getattr(self.kernels, self.name)(x.data_ptr(), *out.shape, self.gated, out.data_ptr())
         return out
 

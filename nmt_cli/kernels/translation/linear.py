@@ -76,8 +76,8 @@ class Int8Linear(Leaf):
             rows, to_quantize, int8 = x.floats.shape[0], None, x.int8
         else:
             rows, to_quantize = x.shape[0], x.data_ptr()
-            int8 = torch.empty(rows * self.row_bytes, dtype=torch.int8)
-        out = torch.empty(rows, self.outputs)
+            int8 = scratch(rows * self.row_bytes, dtype=torch.int8)
+        out = scratch(rows, self.outputs)
         self.kernels.linear(
             to_quantize,
             int8.data_ptr(),
@@ -118,12 +118,17 @@ class Int8Linear(Leaf):
         return log_probs, pieces
 
 
-def float_blocks(weight: Tensor, scales: Tensor | None) -> Iterator[tuple[int, Tensor]]:
+def float_blocks(weight: Tensor, scales: Tensor | None = None) -> Iterator[tuple[int, Tensor]]:
     """Yields a stored matrix in fp32, a few rows at a time, with the number of the first."""
     for start in range(0, len(weight), _ROWS_AT_ONCE):
         block = slice(start, start + _ROWS_AT_ONCE)
         rows = weight[block].detach()
         yield start, rows if scales is None else rows * scales[block, None]
+
+
+def scratch(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Makes room for a kernel to write in. A program may have changed torch's own defaults."""
+    return torch.empty(shape, dtype=dtype, device="cpu")
 
 
 def aligned_zeros(size: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.kernels.translation.linear import Int8Linear, QuantizedRows, aligned_zeros
+from nmt_cli.kernels.translation.linear import Int8Linear, QuantizedRows, aligned_zeros, scratch
 
 
 class Screen(NamedTuple):
@@ -68,9 +68,9 @@ class ScreenedOutput:
         """Returns a bit for each row and piece, and the log-sum-exp of each row's other pieces."""
         reduced = self.down(hidden)
         samples, rows = self.sample(reduced), reduced.shape[0]
-        int8 = torch.empty(rows * self.up.row_bytes, dtype=torch.int8)
-        shortlists = torch.empty(rows, self.shortlist_bytes, dtype=torch.uint8)
-        rests = torch.empty(rows)
+        int8 = scratch(rows * self.up.row_bytes, dtype=torch.int8)
+        shortlists = scratch(rows, self.shortlist_bytes, dtype=torch.uint8)
+        rests = scratch(rows)
         self.kernels.shortlist(
             reduced.data_ptr(),
             int8.data_ptr(),

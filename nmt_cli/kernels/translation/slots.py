@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nmt_cli.config import ModelConfig
 from nmt_cli.kernels import Kernels, address
-from nmt_cli.kernels.translation.linear import aligned_zeros
+from nmt_cli.kernels.translation.linear import aligned_zeros, scratch
 from nmt_cli.model.variants import FARTHEST
 
 
@@ -78,7 +78,7 @@ class Slots:
     def attend(
         self, queries: Tensor, index: SlotIndex, by_distance: Tensor | None = None
     ) -> Tensor:
-        out = torch.empty(queries.shape[0], self.heads, self.d_v)
+        out = scratch(queries.shape[0], self.heads, self.d_v)
         groups, numbers = index.addresses
         self.kernels.attend(
             queries.data_ptr(),

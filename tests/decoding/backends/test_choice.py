@@ -29,6 +29,18 @@ def test_low_precision_translates_as_fp32_does(trained, precision):
     assert sacrebleu.corpus_bleu(hypotheses, [references]).score > 90
 
 
+@needs_kernels
+def test_int8_does_not_follow_a_default_type_that_the_program_sets(trained):
+    """The kernels write fp32, which would overrun a tensor of a narrower type."""
+    translate = Translator([trained], CPU, "int8").translate
+    expected = translate(ENGLISH[:3], sample=True)
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        assert translate(ENGLISH[:3], sample=True) == expected
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_a_t5_is_not_run_in_fp16_unless_the_user_asks(monkeypatch):
     monkeypatch.setattr(choice, "fastest_float", lambda device: "fp16")
     gpu = torch.device("cuda")

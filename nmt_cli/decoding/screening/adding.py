@@ -13,7 +13,6 @@ from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.record import read_record, read_vocabulary
 from nmt_cli.checkpoint.screen import write_screen
-from nmt_cli.checkpoint.weights import LargeWeights
 from nmt_cli.config import ModelConfig
 from nmt_cli.decoding.backends.choice import int8_backend
 from nmt_cli.decoding.backends.int8 import Int8Backend
@@ -52,9 +51,13 @@ def add_screen(folder: Path, texts: Texts | None = None, reporter: Reporter = SI
     record, digests = read_record(folder)
     if digests.int8_sha256:
         return  # For a large model, fitting takes half a minute, and loading over a second more.
-    pieces = len(read_vocabulary(folder, record, digests))
+    vocabulary = read_vocabulary(folder, record, digests)
     directions = _directions_to_check(record.directions, texts or {})
-    if not (directions and usable_kernels() and _is_worth_a_screen(record.model, pieces)):
+    if not (directions and usable_kernels() and _is_worth_a_screen(record.model, len(vocabulary))):
+        return
+    # Where a line can name its own target, it could reach any direction through any other.
+    needs_all_to_pass = bool(vocabulary.typed_tags)
+    if needs_all_to_pass and set(directions) != set(record.directions):
         return
     reporter.note("Fitting a screen to the output layer, which makes int8 faster.")
     model = Model.load(folder)
@@ -69,8 +72,7 @@ def add_screen(folder: Path, texts: Texts | None = None, reporter: Reporter = SI
         if not check.screen_error <= allowance:  # which NaN fails too
             failed.add(_prompt(model, languages))
     passed = [languages for languages in directions if _prompt(model, languages) not in failed]
-    # Where a line can name its own target, it could reach any direction through any other.
-    if model.vocabulary.typed_tags and set(passed) != set(record.directions):
+    if needs_all_to_pass and failed:
         passed = []
     if exact := [str(languages) for languages in directions if languages not in passed]:
         reporter.note(f"The screen did not pass its check, so {', '.join(exact)} runs without it.")
@@ -139,11 +141,6 @@ def _fit(model: Model, backend: Int8Backend, steps: Sequence[Step]) -> Screen:
         states *= backend.output.column_factors  # which gives the plain model's states
     written = torch.from_numpy(np.concatenate([step.of_drawn(step.pieces) for step in steps]))
     counts = written.bincount(minlength=len(model.vocabulary)).float()
-    large = model.weights if isinstance(model.weights, LargeWeights) else None
-    weights, scales = large.in_int8() if large else (model.weights, {})
     name = "embedding.output_weight" if model.config.output == "untied" else "embedding.weight"
-    bias, rank = weights.get("embedding.output_bias"), model.config.d_model // _WIDTH_PER_RANK
-    screen = fit_screen(states, counts, weights[name], scales.get(name), bias, rank)
-    if large:
-        large.int8.release()
-    return screen
+    matrix, bias = model.weights[name], model.weights.get("embedding.output_bias")
+    return fit_screen(states, counts, matrix, bias, model.config.d_model // _WIDTH_PER_RANK)

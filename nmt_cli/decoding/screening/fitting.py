@@ -14,21 +14,16 @@ _TINY = 1e-12  # stands for a zero that would be divided by
 
 
 def fit_screen(
-    states: Tensor,
-    counts: Tensor,
-    matrix: Tensor,
-    scales: Tensor | None,
-    bias: Tensor | None,
-    rank: int,
+    states: Tensor, counts: Tensor, matrix: Tensor, bias: Tensor | None, rank: int
 ) -> Screen:
     """Takes the SVD of the output matrix, whitened by the states' covariance.
 
-    `counts` says how often each piece was written. `matrix` is fp32, or int8 with `scales`.
+    `counts` says how often each piece was written.
     """
     mean, covariance = states.mean(0), torch.cov(states.T).double()
     covariance += torch.diag(_SHRINKAGE * covariance.diag() + _TINY)
     root = torch.linalg.cholesky(covariance)
-    gram = _weighted_gram(matrix, scales, counts)
+    gram = _weighted_gram(matrix, counts)
     variances, directions = torch.linalg.eigh(root.T @ gram @ root)
     variances, directions = variances.flip(0), directions.flip(1)  # the largest first
 
@@ -38,7 +33,7 @@ def fit_screen(
     to_components, limit = (root @ directions).float(), torch.iinfo(torch.int8).max
     up = torch.empty(len(matrix), rank, dtype=torch.int8)
     up_scales, up_bias = torch.empty(2, len(matrix))
-    for start, rows in float_blocks(matrix, scales):
+    for start, rows in float_blocks(matrix):
         block, components = slice(start, start + len(rows)), rows @ to_components
         kept = components[:, :rank] / shares
         up_scales[block] = kept.abs().amax(1).clamp(min=_TINY) / limit
@@ -48,13 +43,13 @@ def fit_screen(
     return Screen(down, -down @ mean, up, up_scales, up_bias if bias is None else up_bias + bias)
 
 
-def _weighted_gram(matrix: Tensor, scales: Tensor | None, counts: Tensor) -> Tensor:
+def _weighted_gram(matrix: Tensor, counts: Tensor) -> Tensor:
     """Returns Wᵀ W, in which the pieces that the model wrote weigh more."""
     weights = counts.sqrt() / counts.sum()
     step = math.ceil(len(matrix) / _MOST_PIECES)
     weights[::step] += step / len(matrix)
     chosen = weights.nonzero()[:, 0]
     gram = torch.zeros(matrix.shape[1], matrix.shape[1], dtype=torch.float64)
-    for start, rows in float_blocks(matrix[chosen], None if scales is None else scales[chosen]):
+    for start, rows in float_blocks(matrix[chosen]):
         gram += (rows.T * weights[chosen[start : start + len(rows)]]) @ rows
     return gram

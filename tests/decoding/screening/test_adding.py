@@ -16,7 +16,7 @@ from nmt_cli.kernels.translation.screen import Screen
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.translator import Translator
 from nmt_cli.vocabulary.directions import Direction, DirectionGroup, Directions, Prompt
-from tests.support import STORED
+from tests.support import STORED, Notes
 
 pytestmark = pytest.mark.skipif(not usable_kernels(), reason="needs the kernels")
 
@@ -61,6 +61,16 @@ def test_a_screen_that_fails_is_not_stored(folder, monkeypatch):
     add_screen(folder)
     assert Model.load(folder).screen is None
     assert not (folder / SCREEN_FILE).exists()
+
+
+def test_none_is_fitted_where_a_typed_tag_could_reach_an_unchecked_direction(folder, monkeypatch):
+    vocabulary, notes = Model.load(folder).vocabulary, Notes()
+    vocabulary.typed_tags = frozenset([len(vocabulary) - 1])
+    monkeypatch.setattr(adding, "read_vocabulary", lambda *_: vocabulary)
+    monkeypatch.setattr(adding, "_MOST_DIRECTIONS", 1)
+    add_screen(folder, {GERMAN: LINES}, notes)
+    assert Model.load(folder).screen is None
+    assert not notes.text
 
 
 def test_only_the_int8_search_of_a_checked_direction_uses_it(folder):

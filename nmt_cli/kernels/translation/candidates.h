@@ -85,17 +85,14 @@ extern "C" void candidates(const int8_t* quantized, int rows, int inputs, const 
 
   in_parallel(true, [=, &tallies] {
     Tally* own = &tallies[thread_number() * int64_t{rows}];
-    float logits[TILE_ROWS][PANEL];
-    auto keep = [&](int64_t, int r, int, Floats* results) __attribute__((always_inline)) {
-      UNROLLED for (int v = 0; v < TILE_VECTORS; v++) store(logits[r] + v * LANES, results[v]);
-    };
-    multiply(quantized, rows, inputs, packed, outputs, keep, [&](int64_t row, int height, int column) {
+    auto tally = [=](int64_t row, int height, int column, const Tile& logits) {
       uint64_t mask = load_as<uint64_t>(allowed + column / 8);
       for (int r = 0; r < height; r++) own[row + r].admit(logits[r], column, mask, count);
       for (int r = 0; r < height; r++) own[row + r].add(logits[r]);
       if (unsigned(end_piece - column) < PANEL)
         for (int r = 0; r < height; r++) own[row + r].ending = logits[r][end_piece - column];
-    });
+    };
+    multiply(quantized, rows, inputs, packed, outputs, tally);
   });
 
   for (int64_t row = 0; row < rows; row++) {

@@ -54,13 +54,14 @@ extern "C" void pack(const void* weight, const float* scales, const float* bias,
   }
 }
 
-// ROWS rows times one panel, in registers. Meanwhile it fetches memory from `ahead` on, `pace`
-// bytes a step. `use` gets each row's number in the tile and its PANEL results.
-// Inlined into its callers' loops, it would lose registers to them.
-template <int ROWS, class Use>
+using Tile = float[TILE_ROWS][PANEL];
+
+// ROWS rows times one panel. Meanwhile it fetches memory from `ahead` on, `pace` bytes a step.
+// It is a function of its own, because beside any other code GCC moves the sums out of registers.
+template <int ROWS>
 static __attribute__((noinline)) void multiply_tile(const int8_t* rows, int inputs,
                                                     const int8_t* panel, const int8_t* ahead,
-                                                    int pace, Use use) {
+                                                    int pace, Tile& results) {
   const PanelHeader& header = *(const PanelHeader*)panel;
   const int64_t stride = row_bytes(inputs);
   Ints sums[ROWS][TILE_VECTORS];
@@ -88,19 +89,18 @@ static __attribute__((noinline)) void multiply_tile(const int8_t* rows, int inpu
   } while (at < rows + inputs);
   UNROLLED for (int r = 0; r < ROWS; r++) {
     float scale = scale_of(rows + r * stride, inputs);
-    Floats results[TILE_VECTORS];
-    UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
-      results[v] = to_floats(sums[r][v]) * (scale * load(header.scale + v * LANES)) +
-                   load(header.bias + v * LANES);
-    use(r, results);
+    UNROLLED for (int i = 0; i < PANEL; i += LANES)
+      store(results[r] + i, to_floats(sums[r][i / LANES]) * (scale * load(header.scale + i)) +
+                                load(header.bias + i));
   }
 }
 
-// This thread's share of the panels times all rows. `use` gets (the tile's first row, the row in
-// it, the first column, results); `finish` then gets (first row, rows, first column).
-template <class Use, class Finish>
+// This thread's share of the panels times all rows. For each tile, `use` gets its first row, its
+// number of rows, its first column and its results.
+template <class Use>
 INLINE void multiply(const int8_t* rows, int count, int inputs, const int8_t* packed, int outputs,
-                     Use use, Finish finish) {
+                     Use use) {
+  alignas(Floats) Tile results;
   int panels = panel_count(outputs), thread = thread_number(), team = team_size();
   int blocks = 1 + count * row_bytes(inputs) / BLOCK_BYTES;
   int block = round_up((count + blocks - 1) / blocks, TILE_ROWS);
@@ -112,13 +112,11 @@ INLINE void multiply(const int8_t* rows, int count, int inputs, const int8_t* pa
       const int8_t* panel = packed + index * panel_bytes(inputs);
       const int8_t* ahead = panel + panel_bytes(inputs);
       for (int64_t row = first; row < last; row += TILE_ROWS, ahead += pace * steps) {
-        with_constant<TILE_ROWS>(last - row, [&](auto height) {
-          multiply_tile<height>(rows + row * row_bytes(inputs), inputs, panel, ahead, pace,
-                                [=](int r, Floats* results) __attribute__((always_inline)) {
-                                  use(row, r, index * PANEL, results);
-                                });
+        const int height = std::min<int>(TILE_ROWS, last - row);
+        with_constant<TILE_ROWS>(height, [&](auto ROWS) {
+          multiply_tile<ROWS>(rows + row * row_bytes(inputs), inputs, panel, ahead, pace, results);
         });
-        finish(row, std::min<int>(TILE_ROWS, last - row), index * PANEL);
+        use(row, height, index * PANEL, results);
       }
     }
   }
@@ -133,11 +131,14 @@ extern "C" void linear(const float* x, int8_t* quantized, int rows, int inputs,
       for (int64_t row = 0; row < rows; row++)
         quantize_inputs(x + row * inputs, inputs, quantized + row * row_bytes(inputs));
     }
-    auto write = [=](int64_t row, int r, int column, Floats* results) __attribute__((always_inline)) {
-      float* y = out + (row + r) * outputs;
-      UNROLLED for (int v = 0; v < TILE_VECTORS; v++, column += LANES)
-        store(y + column, max(splat(floor), results[v]), outputs - column);
+    auto write = [=](int64_t row, int height, int column, const Tile& results) {
+      const int width = outputs - column;
+      for (int r = 0; r < height; r++) {
+        float* y = out + (row + r) * outputs + column;
+        UNROLLED for (int i = 0; i < PANEL; i += LANES)
+          store(y + i, max(splat(floor), load(results[r] + i)), width - i);
+      }
     };
-    multiply(quantized, rows, inputs, packed, outputs, write, [](int64_t, int, int) {});
+    multiply(quantized, rows, inputs, packed, outputs, write);
   });
 }

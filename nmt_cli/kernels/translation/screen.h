@@ -89,19 +89,21 @@ extern "C" void shortlist(const float* reduced, int8_t* quantized, const float* 
     }
     Sum* own = &sums[thread_number() * int64_t{rows}];
     const float* threshold = thresholds.data();
-    auto sort = [=](int64_t first, int r, int column, Floats* logits) __attribute__((always_inline)) {
-      const int64_t row = first + r;
-      Floats sum = own[row].lanes;
-      uint64_t listed = 0;
-      UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-        listed |= uint64_t{lanes_above(logits[v], threshold[row])} << v * LANES;
-        const Floats more = rough_exponential(logits[v] - threshold[row]);
-        sum = logits[v] > threshold[row] ? sum : sum + more;
+    auto sort = [=](int64_t first, int height, int column, const Tile& results) {
+      for (int64_t row = first; row < first + height; row++) {
+        Floats sum = own[row].lanes;
+        uint64_t listed = 0;
+        UNROLLED for (int i = 0; i < PANEL; i += LANES) {
+          const Floats logits = load(results[row - first] + i);
+          listed |= uint64_t{lanes_above(logits, threshold[row])} << i;
+          const Floats more = rough_exponential(logits - threshold[row]);
+          sum = logits > threshold[row] ? sum : sum + more;
+        }
+        own[row].lanes = sum;
+        std::memcpy(shortlists + row * list_bytes + column / 8, &listed, PANEL / 8);
       }
-      own[row].lanes = sum;
-      std::memcpy(shortlists + row * list_bytes + column / 8, &listed, PANEL / 8);
     };
-    multiply(quantized, rows, rank, packed, outputs, sort, [](int64_t, int, int) {});
+    multiply(quantized, rows, rank, packed, outputs, sort);
   });
 
   for (int64_t row = 0; row < rows; row++) {

@@ -120,6 +120,7 @@ class TrainConfig(_Table):
     copy_share: float = _between(0, 0, 1)  # of the pairs, given random numbers and names to copy
     label_smoothing: float = _between(0.1, 0, 0.9)
     word_dropout: float = _between(0, 0, 0.9)  # of the input pieces, on both sides, made unknown
+    subword_sampling: float = _between(0, 0, 0.9)  # the chance that a piece is split in two
     rdrop: float = _between(0, 0, 100)  # R-Drop's weight; 0: each batch passes once
     optimizer: Literal["adam", "muon", "adafactor"] = "adam"
     embeddings: Literal["all", "new"] = "all"  # that learn; new: of the pieces that --from lacks
@@ -139,6 +140,7 @@ class TrainConfig(_Table):
     keep_last: int = _between(5, 1)  # checkpoints, if that is more than are averaged
     best_metric: Literal["bleu", "chrf", "loss"] = "bleu"  # that checkpoints are compared by
     patience: int = 0  # checkpoints without a better score; 0: never stop early
+    search: Literal["given", "fitted"] = "given"  # fitted: `nmt run` mends output that is too short
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -161,6 +163,9 @@ class DecodeConfig(_Table):
     length_penalty: Literal["gnmt", "power"] = "gnmt"
     min_length: int = _between(1, 0, MAX_POSITIONS - 1)
     max_length: int = _between(0, 0, MAX_POSITIONS - 1)  # 0: the source's length + 50
+    # The length penalty stops growing at this many times the source's length; 0: never.
+    length_ratio: float = _between(0, 0, 100)
+    no_repeat: int = _between(0, 0, MAX_POSITIONS)  # So many pieces in a row never come twice.
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -45,9 +45,13 @@ def export_marian(model: Model, folder: Path) -> None:
         "eos_token_id": vocabulary.special.end,
         "forced_eos_token_id": vocabulary.special.end,
     }
-    search: dict[str, Any] = {"max_length": MAX_POSITIONS, "num_beams": model.decode.beam_size}
-    if model.decode.length_penalty == "power" and model.decode.beam_size > 1:
-        search["length_penalty"] = float(model.decode.alpha)
+    decode = model.decode
+    search: dict[str, Any] = {"max_length": MAX_POSITIONS, "num_beams": decode.beam_size}
+    # Transformers cannot bound the penalty, and without its bound a steep one would run on.
+    if decode.length_penalty == "power" and decode.beam_size > 1 and not decode.length_ratio:
+        search["length_penalty"] = float(decode.alpha)
+    if decode.no_repeat:
+        search["no_repeat_ngram_size"] = decode.no_repeat
     directions = model.record.directions
     languages = directions.implied() or directions.example()
     files = {

@@ -63,6 +63,13 @@ class EncodedPairs:
         ids = self.ids[mask.repeat(self.lengths.sum(axis=1, dtype=np.int64))]
         return EncodedPairs(ids, self.lengths[mask].astype(LENGTH_TYPE), self.special)
 
+    def taken(self, pairs: np.ndarray) -> "EncodedPairs":
+        """Returns these pairs in this order. Unlike `only`, it reads no others."""
+        lengths = self.lengths[pairs]
+        sizes = lengths.sum(axis=1, dtype=np.int64)
+        shifts = (self._ends[pairs] - sizes.cumsum()).repeat(sizes)
+        return EncodedPairs(self.ids[np.arange(len(shifts)) + shifts], lengths, self.special)
+
     def __len__(self) -> int:
         return len(self.lengths)
 

@@ -17,7 +17,7 @@ from nmt_cli.decoding.backends.protocol import Backend, Banned
 from nmt_cli.decoding.fixed_batch import FixedBatch
 from nmt_cli.decoding.jobs import Batch, Job, Key, Rules
 from nmt_cli.decoding.scheduler import Scheduler
-from nmt_cli.decoding.search import EXACT, FAST, Hypothesis, Pruning, length_limit
+from nmt_cli.decoding.search import EXACT, FAST, Hypothesis, Pruning, full_length, length_limit
 from nmt_cli.errors import NmtError
 from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
 from nmt_cli.vocabulary.framing import Framing
@@ -81,7 +81,8 @@ class Engine:
         rules = self._rules(settings)
         if not settings.sampling:
             return self._schedule([self._job(source, rules) for source in sources], settings)
-        rules = replace(rules, config=replace(rules.config, beam_size=1), n_best=1)
+        # A drawn piece has no rival that could take its place, so it may be a repeat.
+        rules = replace(rules, config=replace(rules.config, beam_size=1, no_repeat=0), n_best=1)
         count, jobs = settings.n_best, []
         for source, key in zip(sources, keys, strict=True):
             jobs += [self._job(source, rules, (*key, sample)) for sample in range(count)]
@@ -109,7 +110,8 @@ class Engine:
 
     def _job(self, source: list[int], rules: Rules, key: Key = ()) -> Job:
         limit = min(length_limit(len(source), rules.config), self._framing.longest_target)
-        return Job(self._framing.source(source), limit, rules, key)
+        full = full_length(len(source), rules.config)
+        return Job(self._framing.source(source), limit, rules, key, full)
 
     def _schedule(self, jobs: list[Job], settings: SearchSettings) -> list[list[Hypothesis]]:
         lanes, batch_size = self._lanes(len(jobs), settings), settings.batch_size or sys.maxsize

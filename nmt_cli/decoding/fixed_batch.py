@@ -66,4 +66,5 @@ class FixedBatch:
             keys, lengths = [job.key for job in jobs], (config.min_length, limits)
             stepper = Sampler(model, rules.sampling, keys, rules.banned, special.end, lengths)
         special = replace(special, start=last)
-        return beam_search(stepper, limits, config, special, rules.n_best, rules.pruning)
+        full = np.array([job.full_length for job in jobs])
+        return beam_search(stepper, limits, config, special, rules.n_best, rules.pruning, full)

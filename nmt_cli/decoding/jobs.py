@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from nmt_cli.config import DecodeConfig, SamplingConfig
+from nmt_cli.config import MAX_POSITIONS, DecodeConfig, SamplingConfig
 from nmt_cli.decoding.backends.protocol import Banned
 from nmt_cli.decoding.search import EXACT, Hypothesis, Pruning
 from nmt_cli.vocabulary.directions import NO_PROMPT, Prompt
@@ -30,6 +30,7 @@ class Job:
     limit: int  # the most pieces in a translation
     rules: Rules
     key: Key = ()
+    full_length: int = MAX_POSITIONS  # from which the length penalty stays the same
 
     @property
     def steps(self) -> int:

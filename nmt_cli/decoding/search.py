@@ -54,6 +54,13 @@ def length_penalty(length: np.ndarray | int, config: DecodeConfig) -> np.ndarray
     return ((5 + length) / 6 if config.length_penalty == "gnmt" else length) ** config.alpha
 
 
+def full_length(source_length: int, config: DecodeConfig) -> int:
+    """Beyond this length, with the end token, a translation gains nothing by being longer."""
+    if not config.length_ratio:
+        return MAX_POSITIONS
+    return min(math.ceil(config.length_ratio * source_length) + 1, MAX_POSITIONS)
+
+
 def length_limit(source_length: int, config: DecodeConfig) -> int:
     """The most pieces in a translation; neither length counts the end token."""
     usual = min(source_length + EXTRA_LENGTH, MAX_POSITIONS - 1)
@@ -78,6 +85,7 @@ def beam_search(
     special: SpecialIds,
     n_best: int = 1,
     pruning: Pruning = EXACT,
+    full_lengths: np.ndarray | int = MAX_POSITIONS,
 ) -> list[list[Hypothesis]]:
     """The `n_best` translations of each sentence, best first, with at most `limits` pieces.
 
@@ -89,16 +97,20 @@ def beam_search(
     log_probs = np.full((len(limits), config.beam_size), -np.inf, np.float32)
     history = np.full((*log_probs.shape, 1), special.pad)  # the start, and then the pieces
     log_probs[:, 0], history[:, 0] = 0, special.start
+    full = np.broadcast_to(full_lengths, len(limits))[:, None].astype(float)
     for length in range(limits.max() + 1):
         candidates = stepper.step(history[:, :, -1])
         totals = log_probs[:, :, None] + candidates.log_probs
         totals[limits[sentences] == length, :, :-1] = -np.inf
         if length < config.min_length:
             totals[:, :, -1] = -np.inf
+        elif 0 < config.no_repeat <= length:
+            totals[_repeats(history[:, :, 1:], candidates.pieces, config.no_repeat)] = -np.inf
         log_probs, pieces, parents = _best_of(totals, candidates.pieces, config.beam_size)
         log_probs[log_probs < log_probs[:, :1] - pruning.margin] = -np.inf
 
-        scores = log_probs / length_penalty(length + 1, config)
+        penalties = length_penalty(np.minimum(length + 1, full[sentences]), config)
+        scores = log_probs / np.asarray(penalties, np.float32)
         ended = (pieces == special.end) & (scores > to_beat[sentences, None])
         for row, place in np.argwhere(ended).tolist():
             best = found[sentences[row]]
@@ -112,7 +124,7 @@ def beam_search(
 
         # Log-probabilities only fall, so no hypothesis can score more than this up to `longest`.
         longest = np.minimum(limits[sentences, None], length + pruning.horizon)
-        bounds = log_probs / length_penalty(longest + 1, config)
+        bounds = log_probs / length_penalty(np.minimum(longest + 1, full[sentences]), config)
         hopeful = (pieces != special.end) & (bounds > to_beat[sentences, None])
         log_probs[~hopeful], pieces[~hopeful] = -np.inf, special.pad
         rows = np.flatnonzero(hopeful.any(axis=1))
@@ -122,6 +134,14 @@ def beam_search(
         history = np.concatenate([history[rows[:, None], parents], pieces[rows, :, None]], axis=2)
         stepper.reorder(rows, parents)
     return found
+
+
+def _repeats(history: np.ndarray, pieces: np.ndarray, size: int) -> np.ndarray:
+    """Marks the candidates that would end a run of `size` pieces which their hypothesis has."""
+    runs = np.lib.stride_tricks.sliding_window_view(history, size, axis=2)
+    starts_alike = (runs[:, :, :, :-1] == runs[:, :, -1:, 1:]).all(axis=3)
+    ends_alike = runs[:, :, None, :, -1] == pieces[:, :, :, None]
+    return (starts_alike[:, :, None] & ends_alike).any(axis=3)
 
 
 def _best_of(

@@ -26,6 +26,9 @@ _LEAST_STEPS, _USUAL_MOST_STEPS = 100, 100_000
 _SHORT_RUN = 1500  # Fewer updates are better spent as twice as many of half the size.
 _DECAY_EPOCHS = 4  # Weight decay shrinks the weights by a factor of e in this many epochs.
 
+# A weak model's BLEU is noise, and its validation loss rises while its translations still improve.
+_JUDGING = {"train.best_metric": "chrf", "train.patience": 0, "train.search": "fitted"}
+
 _LARGE_MODEL = 40_000_000  # parameters; published models have more, and `small` has fewer
 _SMALLEST_UPDATE = 256  # target tokens
 
@@ -67,7 +70,7 @@ def plan(epoch_tokens: int, budgets: dict[str, float], overrides: Settings) -> t
     """Chooses a recipe to train from nothing, and returns its name and its settings."""
     name = _largest_useful_recipe(epoch_tokens, budgets, overrides)
     tokens = _planned_tokens(name, epoch_tokens, budgets[name], overrides)
-    settings = read_recipe(name)
+    settings = read_recipe(name) | _JUDGING
     has_steps, is_timed = overrides.get("train.steps"), overrides.get("train.minutes")
     if not has_steps and tokens < _SHORT_RUN * settings["train.tokens_per_update"]:
         settings["train.tokens_per_update"] //= 2

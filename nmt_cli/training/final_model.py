@@ -11,6 +11,7 @@ from nmt_cli.checkpoint.run_folder import Run
 from nmt_cli.checkpoint.validation_metrics import BestMetric
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.training.distributed.ranks import Ranks
+from nmt_cli.training.search_fitting import fit_search
 from nmt_cli.training.validation import Validator
 
 
@@ -37,10 +38,11 @@ def choose_final_model(
 ) -> Finalists:
     """Takes whichever validates best: the start, the average, the best checkpoint or `earlier`."""
     last, best, start = select_checkpoints([run.folder]), run.best(), run.start()
-    decode = run.checkpoints()[-1].state.recipe.decode
+    recipe = run.checkpoints()[-1].state.recipe
+    decode = recipe.decode
+    if recipe.train.search == "fitted":
+        decode = fit_search(average(last), dataset, device, precision, reporter)
     models = {}  # Of equals, the first wins.
-    if start:
-        models["the starting model"] = Model.load(start.folder)
     if len(last) > 1:
         models[f"the average of {', '.join(each.name for each in last)}"] = average(last)
     elif last != [best.folder]:
@@ -48,7 +50,10 @@ def choose_final_model(
     if best != start:
         models[f"the best checkpoint, {best.folder.name}"] = Model.load(best.folder)
     if earlier:
-        models["the model from before"] = earlier.with_record(decode=decode)
+        models["the model from before"] = earlier
+    models = {name: model.with_record(decode=decode) for name, model in models.items()}
+    if start:  # It keeps its own search, and wins a tie.
+        models = {"the starting model": Model.load(start.folder)} | models
     validator = Validator(dataset, Ranks(device), SILENT, is_fine_tuning=start is not None)
     metric, finalists = best.state.metric, []
     for name, model in models.items():

@@ -10,6 +10,7 @@ from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.data.batching import updates
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.mixture import Mixture
+from nmt_cli.data.subword_sampling import SubwordSampler
 from nmt_cli.errors import StoppedError
 from nmt_cli.training import schedule
 from nmt_cli.training.progress import Progress
@@ -42,6 +43,7 @@ class Loop:
             self._validate_and_save(self.trained.as_it_came())
         mixture = Mixture.of(dataset, config)
         stream = updates(pairs.lengths, mixture.epoch, state.shape, config.seed, state.place)
+        sampler = self._subword_sampler(dataset)
         origin = time.monotonic() - state.seconds
         while True:
             if schedule.checkpoint_is_due(state):
@@ -53,7 +55,10 @@ class Loop:
             batches, state.place = next(stream)
             rate = schedule.learning_rate(state.recipe, state.step + 1, state.seconds)
             began = time.monotonic()
-            outcome = self.updater.update(pairs, batches, rate)
+            seen = pairs
+            if sampler:
+                seen, batches = sampler.sample(pairs, batches, config.seed, state.step)
+            outcome = self.updater.update(seen, batches, rate)
             now = time.monotonic()
             # The leader's clock counts for all ranks, and a signal to one of them stops all.
             seconds = now - origin if self.ranks.leads else 0
@@ -64,6 +69,13 @@ class Loop:
             if must_stop:
                 raise self._stopped()
         self.progress.ended()
+
+    def _subword_sampler(self, dataset: Dataset) -> SubwordSampler | None:
+        chance, vocabulary = self.state.recipe.train.subword_sampling, dataset.vocabulary
+        if not chance:
+            return None
+        fixed = [*dataset.prompt_ids, *self.updater.rows.absent(len(vocabulary))]
+        return SubwordSampler(vocabulary, chance, fixed)
 
     def _validate_and_save(self, model: Model) -> None:
         began = time.monotonic()

@@ -13,10 +13,10 @@ Each row overrides those above it:
     --set, --steps, --minutes     as given              as given
 """
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from nmt_cli.checkpoint.state import TrainingState
-from nmt_cli.config import Recipe, Settings, differences
+from nmt_cli.config import DecodeConfig, Recipe, Settings, differences, flatten
 from nmt_cli.errors import NmtError
 from nmt_cli.training import auto
 from nmt_cli.training.recipe_files import NamedRecipe
@@ -82,13 +82,22 @@ def resolve(
         chosen = _new_auto(overrides, job, parent)
 
     inherited = parent.settings if parent else {}
+    if inherited.get("decode.length_ratio") and not stored:
+        # That search was fitted to another corpus, and to a weaker model.
+        inherited = inherited | flatten({"decode": asdict(DecodeConfig())})
+        inherited["train.search"] = "fitted"
+    elif parent and stored:
+        inherited = inherited | {"train.search": stored.recipe.train.search}
     shape = {key: value for key, value in inherited.items() if _is_shape(key)}
     if parent and not stored and (changed := differences(shape, shape | overrides)):
         raise NmtError(
             f"Fine-tuning keeps the shape of {parent.name}, but {'; '.join(changed.values())}."
         )
     shape |= {key: value for key, value in overrides.items() if key in shape}
-    recipe = Recipe.from_settings(inherited | chosen.settings | shape)
+    settings = inherited | chosen.settings | shape
+    if not named and _sets_search(overrides):
+        settings["train.search"] = overrides.get("train.search", "given")
+    recipe = Recipe.from_settings(settings)
 
     changes = differences(stored.recipe.settings(), recipe.settings()) if stored else {}
     conflicts = [changes[key] for key in changes if key in _FIXED_FOR_A_RUN or _is_shape(key)]
@@ -154,7 +163,7 @@ def _describe(changes: dict[str, str]) -> list[str]:
     """Says what changes in a run that resumes. Its new length is announced anyway."""
     search, updates = [], []
     for key, change in changes.items():
-        if key.startswith("decode."):
+        if key.startswith("decode.") or key == "train.search":
             search.append(change)
         elif key not in ("train.steps", "train.minutes"):
             updates.append(change)
@@ -164,6 +173,10 @@ def _describe(changes: dict[str, str]) -> list[str]:
     if updates:
         notes.append(f"For further updates only, {'; '.join(updates)}.")
     return notes
+
+
+def _sets_search(overrides: Settings) -> bool:
+    return any(key.startswith("decode.") for key in overrides)
 
 
 def _is_shape(key: str) -> bool:

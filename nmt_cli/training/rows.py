@@ -34,6 +34,12 @@ class PieceRows:
     def of_pieces(self, ids: np.ndarray) -> np.ndarray:
         return ids if self.pieces is None else np.searchsorted(self.pieces, ids)
 
+    def absent(self, vocab_size: int) -> list[int]:
+        """Lists the pieces that have no row."""
+        if self.pieces is None:
+            return []
+        return np.setdiff1d(np.arange(vocab_size), self.pieces).tolist()
+
     def of_special(self, special: SpecialIds) -> SpecialIds:
         return SpecialIds(*self.of_pieces(np.array(astuple(special))).tolist())
 

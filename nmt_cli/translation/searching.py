@@ -9,7 +9,7 @@ import numpy as np
 from nmt_cli.decoding.engine import Engine, SearchSettings
 from nmt_cli.decoding.forced import ForcedPass
 from nmt_cli.decoding.jobs import Key
-from nmt_cli.decoding.search import Hypothesis, length_limit, length_penalty
+from nmt_cli.decoding.search import Hypothesis, full_length, length_limit, length_penalty
 from nmt_cli.text.placeholder_tokens import (
     TOKEN,
     TOKENS,
@@ -116,7 +116,8 @@ class Searcher:
         if sentence.tokens:
             text = without_invented_spans(text)
         length = len(found.pieces) + 1
-        log_prob = found.score * float(length_penalty(length, settings.config))
+        counted = min(length, full_length(len(source), settings.config))
+        log_prob = found.score * float(length_penalty(counted, settings.config))
         return Output(text, found.score, warnings, math.exp(min(log_prob / length, 0)))
 
     def _orders_of_stand_ins(

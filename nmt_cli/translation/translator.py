@@ -14,7 +14,7 @@ import torch
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import find_model
-from nmt_cli.decoding.search import length_penalty
+from nmt_cli.decoding.search import full_length, length_penalty
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import NmtError, as_own_errors
 from nmt_cli.storage import PathLike, one_or_several
@@ -159,12 +159,16 @@ class Translator:
         encode = self._core.vocabulary.encode
         pairs = list(zip(encode(texts[0]), encode(texts[1], as_target=True), strict=True))
         fits = [self._core.forced.framing.fits(*pair) for pair in pairs]
-        found = map(self._likelihood, self._core.forced.log_probs(list(compress(pairs, fits))))
+        pairs = list(compress(pairs, fits))
+        source_lengths = [len(source) for source, _ in pairs]
+        found = map(self._likelihood, self._core.forced.log_probs(pairs), source_lengths)
         return [next(found) if each else None for each in fits]
 
-    def _likelihood(self, log_probs: np.ndarray) -> Likelihood:
+    def _likelihood(self, log_probs: np.ndarray, source_length: int) -> Likelihood:
         total, count = float(log_probs.sum()), len(log_probs)
-        return Likelihood(total, count, float(total / length_penalty(count, self._core.defaults)))
+        config = self._core.defaults
+        penalty = length_penalty(min(count, full_length(source_length, config)), config)
+        return Likelihood(total, count, float(total / penalty))
 
 
 def core_of(translator: Translator) -> TranslatorCore:

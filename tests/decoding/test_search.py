@@ -6,7 +6,14 @@ import torch
 
 from nmt_cli.config import DecodeConfig
 from nmt_cli.decoding.backends.plain import TorchBackend
-from nmt_cli.decoding.search import EXACT, Candidates, Pruning, beam_search, length_limit
+from nmt_cli.decoding.search import (
+    EXACT,
+    Candidates,
+    Pruning,
+    beam_search,
+    full_length,
+    length_limit,
+)
 from nmt_cli.vocabulary.special import OWN_SPECIAL_IDS
 from tests.support import BOS, EOS, PAD, UNK, random_sources, small_model
 
@@ -46,6 +53,25 @@ def test_a_wide_beam_equals_brute_force(seed, penalty, alpha, shortest, n_best):
         assert [each.score for each in hypotheses] == pytest.approx(
             list(map(scores.get, best)), abs=1e-4
         )
+
+
+@pytest.mark.parametrize("no_repeat", [0, 1, 2])
+def test_a_bounded_penalty_and_banned_repeats_equal_brute_force(no_repeat):
+    model, source = small_model(vocab_size=7, layers=1), [4, 6, EOS]
+    config = DecodeConfig(108, 2, "power", length_ratio=1.5, no_repeat=no_repeat)
+    stepper, full = TorchBackend(model).start([source], 108, 5, BANNED), full_length(2, config)
+    [found] = beam_search(stepper, np.array([4]), config, OWN_SPECIAL_IDS, 108, EXACT, full)
+    scores = {}
+    for length in range(1, 5):
+        for pieces in product([4, 5, 6], repeat=length):
+            runs = [pieces[start : start + no_repeat] for start in range(length - no_repeat + 1)]
+            if not no_repeat or len(set(runs)) == len(runs):
+                total = log_probs(model, source, pieces)[range(length + 1), [*pieces, EOS]].sum()
+                scores[pieces] = total.item() / (min(length, 3) + 1) ** 2
+    best = sorted(scores, key=scores.get, reverse=True)[:108]
+    assert {tuple(each.pieces): each.score for each in found} == pytest.approx(
+        {pieces: scores[pieces] for pieces in best}, abs=1e-4
+    )
 
 
 def test_a_beam_of_one_is_greedy(trained):

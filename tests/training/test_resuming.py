@@ -47,7 +47,10 @@ def test_an_extended_run_ends_as_one_that_was_that_long_from_the_start(data, unb
 
 @pytest.mark.parametrize(
     ("settings", "precision", "step", "number"),
-    [({}, "fp16", 10, signal.SIGINT), (MUON, "bf16", 7, signal.SIGTERM)],
+    [
+        ({"train.subword_sampling": 0.2}, "fp16", 10, signal.SIGINT),
+        (MUON, "bf16", 7, signal.SIGTERM),
+    ],
 )
 def test_a_signal_saves_and_the_run_ends_as_an_unbroken_one(
     data, tmp_path, monkeypatch, settings, precision, step, number

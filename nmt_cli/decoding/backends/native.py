@@ -160,6 +160,8 @@ class NativeBatch:
             self._backend.special.end,
             config.min_length,
             job.limit,
+            job.full_length,
+            config.no_repeat,
             *rules.pruning,
             penalties,
         )

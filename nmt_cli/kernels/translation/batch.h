@@ -131,10 +131,10 @@ extern "C" void batch_delete(Batch* batch) { delete batch; }
 // The caller sees to it that there are rows and slots for the sentence, however long it gets.
 extern "C" void batch_add(Batch* batch, int64_t id, const int32_t* source, int source_length,
                           const int32_t* prefix, int prefix_length, int beam_size, int n_best,
-                          int end_piece, int min_length, int limit, float margin, int horizon,
-                          const double* penalties) {
-  const SearchRules rules = {beam_size, n_best, end_piece, min_length,
-                             limit,     margin, horizon,   penalties};
+                          int end_piece, int min_length, int limit, int full_length, int no_repeat,
+                          float margin, int horizon, const double* penalties) {
+  const SearchRules rules = {beam_size,   n_best,    end_piece, min_length, limit,
+                             full_length, no_repeat, margin,    horizon,    penalties};
   Beam beam({prefix, prefix + prefix_length}, rules);
   batch->joining.push_back({id, {source, source + source_length}, {}, std::move(beam)});
 }

@@ -8,6 +8,8 @@
 struct SearchRules {
   int beam_size, n_best, end_piece;
   int min_length, limit;    // of a translation, without its end
+  int full_length;          // with the end; the penalty grows no further
+  int no_repeat;            // as in `DecodeConfig`
   float margin;             // as in `Pruning`
   int horizon;
   const double* penalties;  // by the length, with the end
@@ -52,9 +54,9 @@ class Beam {
     live.clear();
     for (const Extension& each : best)
       if (each.piece == rules.end_piece)
-        offer({each.parent, length, each.log_prob / float(rules.penalties[length + 1])});
+        offer({each.parent, length, each.log_prob / float(penalty_at(length))});
     // Log-probabilities only fall, so the longest length gives a bound on a hypothesis's score.
-    const double penalty = rules.penalties[std::min(rules.limit, length + rules.horizon) + 1];
+    const double penalty = penalty_at(std::min(rules.limit, length + rules.horizon));
     for (const Extension& each : best)
       if (each.piece != rules.end_piece && each.log_prob / penalty > to_beat())
         grow(each.parent, each.piece, each.log_prob);
@@ -74,6 +76,11 @@ class Beam {
   std::vector<int32_t> prefix;
   SearchRules rules;
   std::vector<Extension> best;
+  std::vector<int32_t> history;  // of one hypothesis, without the prefix
+
+  double penalty_at(int length) const {
+    return rules.penalties[std::min(length + 1, rules.full_length)];
+  }
 
   void grow(int32_t parent, int32_t piece, float log_prob) {
     live.push_back({int32_t(nodes.size()), log_prob});
@@ -83,14 +90,28 @@ class Beam {
   // Of two equal extensions, the earlier wins. One that is impossible or NaN is never chosen.
   void choose_best(const float* log_probs, const int64_t* pieces, int length) {
     best.clear();
-    for (const Live& parent : live)
+    const bool bans_repeats = rules.no_repeat > 0 && length >= rules.min_length;
+    history.resize(bans_repeats ? length : 0);
+    for (const Live& parent : live) {
+      trace(parent.node, history.size(), &Node::piece, history.data());
       for (int place = 0; place <= rules.beam_size; place++) {
         const Extension next = {parent.node, int32_t(*pieces++), parent.log_prob + *log_probs++};
         const bool is_end = place == rules.beam_size;
         const bool is_allowed = is_end ? length >= rules.min_length : length < rules.limit;
-        if (is_allowed && next.log_prob > -INFINITY)
+        if (is_allowed && next.log_prob > -INFINITY && !(bans_repeats && repeats(next.piece)))
           keep_if_among_best(best, next, &Extension::log_prob, rules.beam_size);
       }
+    }
+  }
+
+  // Tells whether `piece` would end a run of `no_repeat` pieces that `history` has already.
+  bool repeats(int32_t piece) const {
+    const int before = rules.no_repeat - 1;
+    for (int last = before; last < int(history.size()); last++)
+      if (history[last] == piece &&
+          std::equal(history.end() - before, history.end(), history.begin() + last - before))
+        return true;
+    return false;
   }
 
   void offer(Ended ended) {

@@ -43,8 +43,9 @@ def oracle(backend, job):
     stepper = backend.start([job.source], beam_size, job.steps, rules.banned)
     force(stepper, rules.prefix[:-1], (1, beam_size), backend.special)
     special = replace(backend.special, start=rules.prefix[-1])
+    limits = np.array([job.limit])
     return beam_search(
-        stepper, np.array([job.limit]), rules.config, special, rules.n_best, rules.pruning
+        stepper, limits, rules.config, special, rules.n_best, rules.pruning, job.full_length
     )[0]
 
 
@@ -55,12 +56,14 @@ def random_jobs(random, count, beam_size):
         alpha, shortest = float(random.choice([0, 0.6, 2])), int(random.integers(limit + 1))
         rules = replace(
             RULES,
-            config=DecodeConfig(beam_size, alpha, penalty, shortest),
+            config=DecodeConfig(
+                beam_size, alpha, penalty, shortest, no_repeat=int(random.integers(4))
+            ),
             n_best=int(random.integers(beam_size)) + 1,
             pruning=[EXACT, EXACT, FAST, Pruning(0.3, 3)][random.integers(4)],
             prefix=(BOS, *random.integers(4, 30, random.integers(3)).tolist()),
         )
-        jobs.append(Job(list(source), limit, rules))
+        jobs.append(Job(list(source), limit, rules, full_length=int(random.integers(1, 20))))
     return jobs
 
 

@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import torch
+
+from nmt_cli.config import DecodeConfig
+from nmt_cli.data.dataset import Dataset
+from nmt_cli.model import Transformer
+from nmt_cli.training.auto import TrainingJob
+from nmt_cli.training.resolution import Parent, resolve
+from nmt_cli.training.search_fitting import fit_search
+from nmt_cli.translation.translator import Translator
+from tests.support import EOS, Notes
+
+CPU = torch.device("cpu")
+JOB = TrainingJob(pairs=1000, epoch_tokens=20_000, device="cpu")
+
+
+def hasty(model):
+    """Gives the model a liking for the end piece."""
+    config = replace(model.config, biases="all")
+    weights = Transformer(config, len(model.vocabulary)).state_dict()
+    weights = {name: torch.zeros_like(tensor) for name, tensor in weights.items()} | model.weights
+    weights["embedding.output_bias"][EOS] = 6
+    return replace(model.with_record(model=config), weights=weights)
+
+
+def test_a_model_that_ends_too_early_gets_a_search_that_finishes_its_sentences(trained, data):
+    dataset, model, notes = Dataset(data), hasty(trained), Notes()
+    sources, references = dataset.text("valid")
+
+    def length(search):
+        outputs = Translator([model.with_record(decode=search)], CPU, "fp32").translate(sources)
+        return len("".join(outputs)) / len("".join(references))
+
+    fitted = fit_search(model, dataset, CPU, "fp32", notes)
+    assert length(model.decode) < 0.8
+    assert 0.9 < length(fitted) < 1.1
+    assert f"decode.length_ratio={fitted.length_ratio:g}" in notes.text
+
+
+def test_a_model_whose_output_is_long_enough_keeps_its_search(trained, data):
+    assert fit_search(trained, Dataset(data), CPU, "fp32", notes := Notes()) == trained.decode
+    assert not notes.text
+
+
+def test_auto_fits_no_search_where_the_user_has_set_one():
+    assert resolve(None, {}, JOB).recipe.train.search == "fitted"
+    assert resolve(None, {"decode.alpha": 1}, JOB).recipe.train.search == "given"
+
+
+def test_fine_tuning_fits_anew_a_search_that_was_fitted():
+    parent = Parent("weak", {"decode.alpha": 2, "decode.length_ratio": 1.2, "decode.no_repeat": 4})
+    recipe = resolve(None, {}, JOB, parent).recipe
+    assert (recipe.decode, recipe.train.search) == (DecodeConfig(), "fitted")

@@ -8,7 +8,7 @@ TORCH_BUILD := $(if $(TORCH_INDEX),$(VENV)/torch-$(notdir $(TORCH_INDEX:/=)))
 PIPE_LINES = 1000000
 CORPUS = $(or $(DATA),runs/multi30k-corpus)
 
-.PHONY: help install demo test test-published gpu-check lint multi30k table3 bench bench-translation bench-training bench-data sanitize
+.PHONY: help install demo test test-published gpu-check lint multi30k table3 bench bench-translation bench-training bench-data sanitize check-arm wheel
 
 help:
 	@echo "make demo       train a small translator on generated text, offline"
@@ -22,6 +22,8 @@ help:
 	@echo "make lint       ruff, mypy and the import rules"
 	@echo "make bench      the benchmarks of docs/performance.md"
 	@echo "make sanitize   the kernels' tests under AddressSanitizer"
+	@echo "make check-arm  the kernels' tests for Arm under QEMU (MODEL=t5 also tries that model)"
+	@echo "make wheel      a wheel for Linux with the kernels built, in dist/"
 
 install: $(INSTALLED)
 
@@ -116,3 +118,14 @@ bench-data: install
 
 sanitize: install
 	$(BIN)/python scripts/sanitize_kernels.py
+
+check-arm: install
+	scripts/check_arm.sh $(BIN)/python runs/arm "$(or $(MODEL),tests/stored/version-1/model)"
+
+# The wheel holds no OpenMP runtime. The kernels find the one that torch has loaded.
+wheel: install
+	$(BIN)/python -m pip install --quiet auditwheel build patchelf
+	rm -rf build/wheel
+	$(BIN)/python -m build --outdir build/wheel
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --exclude libgomp.so.1 --wheel-dir dist \
+		build/wheel/*.whl

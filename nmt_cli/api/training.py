@@ -92,7 +92,15 @@ def run(
     if not train and not (mono and teacher):
         raise OptionError("Give --train, or a --teacher and text for it to translate with --mono.")
     corpora = data_request(
-        languages, train or None, valid, test, vocab_size, from_model, keep, encoding, columns
+        languages,
+        train or None,
+        valid,
+        test,
+        vocab_size,
+        _find_parent(from_model),
+        keep,
+        encoding,
+        columns,
     )
     texts = monolingual_texts(mono or {}, corpora, encoding)
 
@@ -113,6 +121,15 @@ def run(
     if result.scores_before:
         facts["before"] = result.scores_before
     return facts
+
+
+def _find_parent(path: PathLike | None) -> Path | None:
+    """Data and SentencePiece files lend a vocabulary too, but have no weights to start from."""
+    if not path:
+        return None
+    from nmt_cli.checkpoint.run_folder import find_model
+
+    return find_model(Path(path))
 
 
 def _train_request(

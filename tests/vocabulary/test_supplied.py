@@ -114,6 +114,12 @@ def test_a_model_is_trained_resumed_and_exported_with_it(nmt, valid, tmp_path):
     assert json.loads(Path("exported/vocab.json").read_text()) == vocabulary.ids
 
 
+def test_fine_tuning_asks_for_a_model_before_it_reads_a_corpus(nmt, data):
+    for path in (data, "nothing"):
+        told = nmt("run", "-l", "en-de", "--train", "unread", "--from", path, "-o", "out", status=1)
+        assert "Name a model folder" in told.err
+
+
 def test_prepared_data_lends_its_vocabulary_and_so_does_the_file_in_it(nmt, valid, data):
     for output, origin in (("a", data), ("b", data / "sentencepiece.model")):
         told = nmt(*write_corpus(PAIRS), "--vocab-from", origin, "-o", output).err

@@ -74,11 +74,12 @@ class Dataset:
             self.request = dict(header["request"])
             self.digests = dict(header["digests"])
             self._ids_digest = self.digests[IDS_FILE]
-            self.valid_digest = " ".join(
-                self.digests[name]
+            self._valid_digests = {
+                name: self.digests[name]
                 for languages in self.all_languages
                 for name in text_files("valid", languages, self.has_several_directions)
-            )
+            }
+            self.valid_digest = " ".join(self._valid_digests.values())
         self.vocabulary = load_vocabulary(folder, vocabulary)
 
     @property
@@ -150,6 +151,9 @@ class Dataset:
 
     def verify(self) -> None:
         check_digests(self.folder, self.digests)
+
+    def verify_validation_sets(self) -> None:
+        check_digests(self.folder, self._valid_digests)
 
     @cached_property
     def train(self) -> EncodedPairs:

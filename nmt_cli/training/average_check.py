@@ -26,7 +26,7 @@ def check_average(
     best, start = run.best(), run.start()
     dataset = _find_data(run, best.state.validation_set)
     if dataset is None:
-        reporter.note("The average is not validated, since the run's data is no longer there.")
+        reporter.note("The average is not validated, since the run's data is gone or has changed.")
         return None
     validator = Validator(dataset, Ranks(torch.device("cpu")), SILENT, start is not None)
     metric = best.state.metric
@@ -59,6 +59,8 @@ def _find_data(run: Run, valid_digest: str) -> Dataset | None:
         places.append(Path(status.data))
     for place in places:
         with suppress(NmtError):
-            if (dataset := Dataset(place)).valid_digest == valid_digest:
+            dataset = Dataset(place)
+            dataset.verify_validation_sets()
+            if dataset.valid_digest == valid_digest:
                 return dataset
     return None

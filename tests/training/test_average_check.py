@@ -44,6 +44,11 @@ def test_an_average_worse_than_the_start_is_replaced_unless_it_was_asked_for(nmt
     assert "step-0000001" in asked.out
 
 
+def test_a_run_is_averaged_though_its_validation_set_is_gone(nmt, tuned):
+    Path("data/valid.de").unlink()
+    assert "not validated" in nmt("average-checkpoints", "run", "-o", "a").err
+
+
 def test_the_data_is_found_where_the_run_trained_on_it(nmt, finished):
     best = Run(finished).best()
     told = nmt("average-checkpoints", finished, "-o", "a").err

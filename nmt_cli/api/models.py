@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from nmt_cli.api.arguments import check_counts
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.errors import as_own_errors
-from nmt_cli.storage import PathLike, check_replaceable, new_folder, one_or_several
+from nmt_cli.storage import PathLike, check_replaceable, is_claimed, new_folder, one_or_several
 from nmt_cli.text.languages import Languages, LanguagesLike, listed
 from nmt_cli.vocabulary.directions import Directions
 
@@ -104,7 +104,7 @@ def _about_run(
 
     run = Run.find(path)
     if run is None:
-        return None
+        return None if MODEL_FORMAT.is_in(path / "model") else _about_synthesis(path)
     checkpoints = run.checkpoints()
     facts = (
         _about_model(path, languages, reporter)
@@ -115,6 +115,16 @@ def _about_run(
     if run.folder != path:
         facts["state"] = pipeline_state(path, run)
     return facts | {"train": asdict(current_recipe(run).train)}
+
+
+def _about_synthesis(path: Path) -> dict[str, Any] | None:
+    """With --mono or --teacher, `nmt run` works for long before its run exists."""
+    from nmt_cli.synthetic.folder import SYNTHETIC_FORMAT
+
+    if not SYNTHETIC_FORMAT.is_in(path / "synthetic"):
+        return None
+    state = "running" if is_claimed(path) else "stopped"
+    return {"kind": "run", "state": state, "step": 0, "epoch": 0, "minutes": 0.0}
 
 
 def _about_model(path: Path, languages: Languages | None, reporter: Reporter) -> dict[str, Any]:

@@ -41,8 +41,10 @@ class SyntheticFolder:
             with reading(self.path / SYNTHETIC_FORMAT.header):
                 stored = dict(SYNTHETIC_FORMAT.read(self.path)["request"])
         asked = plan.identity() if plan else {}
-        options = [key for key in asked if key in stored] or ["--mono", "--teacher"]
-        changed = [key for key in options if (stored.get(key) or None) != (asked.get(key) or None)]
+        if stored and asked:
+            changed = [key for key in asked if key in stored and stored[key] != asked[key]]
+        else:
+            changed = [key for key in ("--mono", "--teacher") if stored.get(key) or asked.get(key)]
         if changed:
             raise NmtError(
                 f"{self.path.parent} was made with a different {' and '.join(changed)}.\n"

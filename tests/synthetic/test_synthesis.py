@@ -9,6 +9,7 @@ import pytest
 
 import nmt_cli
 from nmt_cli.api.data import data_request, monolingual_texts
+from nmt_cli.api.models import info
 from nmt_cli.callbacks import SILENT
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
@@ -116,6 +117,7 @@ def test_a_student_goes_on_after_any_stop_and_refuses_other_text(texts, monkeypa
             run("en-de", None, **options)
         with pytest.raises(SystemExit):
             run("en-de", None, **options)
+    assert info(Path("out"))["state"] == "stopped"
 
     shutil.copytree(TEACHER, "copy")
     for changes, option in [

@@ -27,6 +27,7 @@ def direction_for_argos(directions: Directions) -> Direction:
 
     CTranslate2 itself can start each source with one piece, which is enough for a language's tag.
     """
+    # A model that would be refused anyway is not first asked for its direction.
     example = directions.choose(directions.implied() or directions.example())
     if len(example.prompt.before_source) > 1 or example.prompt.forced:
         prompt = " ".join((*example.prompt.before_source, *example.prompt.forced))

@@ -7,11 +7,11 @@ set -euo pipefail
 host_python=$1
 work=$(realpath --canonicalize-missing "$2")
 model=$(realpath "$3")
-processor=neoverse-n1 # Graviton 2's, which has no more than the kernels need
 cd "$(dirname "$0")/.."
 
+# The processor is Graviton 2's, which has no more than the kernels need.
 arm_python() {
-    PYTHONPATH=$work/packages qemu-aarch64 -cpu "$processor" -L "$work/root" \
+    PYTHONPATH=$work/packages qemu-aarch64 -cpu neoverse-n1 -L "$work/root" \
         "$work/root/usr/bin/python3" "$@"
 }
 
@@ -30,7 +30,7 @@ fetch_python() {
     done
 }
 
-# Torch crashes if these files describe this machine. QEMU looks for them in the Arm root first.
+# Torch crashes unless these files describe that processor. QEMU prefers those in the Arm root.
 describe_processors() {
     mkdir -p "$work/root/proc"
     for number in $(seq 0 $(($(nproc --all) - 1))); do
@@ -89,6 +89,6 @@ for compiler in aarch64-linux-gnu-g++ "clang++ --target=aarch64-linux-gnu"; do
     translate --precision int8 | tee "int8-${compiler%% *}.txt"
 done
 
-echo "A processor without dot products translates in fp32, and should write the same:"
-processor=cortex-a72 translate --precision int8 | tee fp32.txt
+echo "Plain torch should write the same:"
+translate --precision fp32 | tee fp32.txt
 diff --from-file fp32.txt int8-*.txt

@@ -157,6 +157,16 @@ def test_candidates(kernels, rows, width, outputs, count):
     assert_close(expected.gather(1, pieces[:, :-1]), best)
 
 
+@pytest.mark.parametrize("logit", [-3.0, 3.0])
+def test_of_equal_candidates_the_earlier_wins_on_any_number_of_threads(kernels, logit):
+    bias = torch.full((500,), -9.0)
+    bias[[7, 150, 151, 300, 480]], bias[400] = logit, logit + 1
+    layer = Int8Linear(kernels, torch.zeros(500, 8), bias)
+    normed = Int8Norm(kernels, nn.LayerNorm(8))(torch.randn(1, 8))
+    _, pieces = layer.candidates(normed, layer.all_but([1]), 1, 4)
+    assert pieces.tolist() == [[400, 7, 150, 151, 1]]
+
+
 @pytest.mark.parametrize(
     ("heads", "d_k", "d_v"), [(1, 1, 1), (3, 5, 37), (2, 32, 32), (2, 64, 64), (1, 70, 9)]
 )

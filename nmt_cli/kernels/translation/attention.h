@@ -63,7 +63,7 @@ INLINE void score_keys(const float* q, const Half* const* slots, int count, int 
   for (int first = 0; first < count; first += KEYS) {
     Floats parts[LANES] = {};
     UNROLLED for (int k = 0; k < KEYS; k++)
-      for (int i = 0; i < d_k; i += LANES) {
+      for (int i = 0; i < d_k && first + k < count; i += LANES) {
         if (i % LINE == 0) __builtin_prefetch(slots[room + first + k] + at + i, 0, 2);
         Floats key = load(slots[first + k] + at + i, d_k - i);
         UNROLLED for (int n = 0; n < QUERIES; n++)

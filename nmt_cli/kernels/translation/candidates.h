@@ -31,9 +31,9 @@ struct Tally {
 
   void offer(Candidate candidate, int count) {
     for (int place = 0; place < count; place++) {
-      const int64_t held = best[place].rank;
-      best[place].rank = std::max(held, candidate.rank);
-      candidate.rank = std::min(held, candidate.rank);
+      const int64_t held = best[place].rank, better = std::max(held, candidate.rank);
+      best[place].rank = better;
+      candidate.rank ^= held ^ better;  // the worse one; std::min would bring the branch back
     }
     threshold = std::max(threshold, best[count - 1].logit());
   }

@@ -29,18 +29,28 @@ def export_model(
         raise NmtError(f"There is no format {to}. Choose {', '.join(_WRITERS)} or argos.")
     folder = find_model(path, reporter)
     if to == "argos":
-        _export_package(folder, output, languages, force)
-        return
-    check_replaceable(output, force, [folder])
+        _check_package_file(output, force)
+    else:
+        check_replaceable(output, force, [folder])
     model = Model.load(folder)
     if languages:
         model = model.towards(languages)
-    with new_folder(output, force) as draft:
-        _WRITERS[to](model, draft)
-    _explain_prompt(model.record.directions, reporter)
+    if to == "argos":
+        direction = direction_for_argos(model.record.directions)
+        with new_file(output) as draft:
+            export_argos(model, direction, draft)
+    else:
+        with new_folder(output, force) as draft:
+            _WRITERS[to](model, draft)
+        _explain_prompt(model.record.directions, reporter)
+    if model.decode.length_ratio:
+        reporter.warn(
+            "This model has a fitted search, which other engines lack, so their translations may "
+            "be much shorter than those of nmt translate and nmt serve."
+        )
 
 
-def _export_package(folder: Path, output: Path, languages: Languages | None, force: bool) -> None:
+def _check_package_file(output: Path, force: bool) -> None:
     if output.suffix != ARGOS_SUFFIX:
         raise NmtError(
             f"Argos Translate opens only files that end in {ARGOS_SUFFIX}. "
@@ -48,12 +58,6 @@ def _export_package(folder: Path, output: Path, languages: Languages | None, for
         )
     if output.is_file() and not force:
         raise NmtError(f"{output} already exists. Name another file, or give --force.")
-    model = Model.load(folder)
-    if languages:
-        model = model.towards(languages)
-    direction = direction_for_argos(model.record.directions)
-    with new_file(output) as draft:
-        export_argos(model, direction, draft)
 
 
 def _explain_prompt(directions: Directions, reporter: Reporter) -> None:

@@ -47,7 +47,7 @@ def test_the_package_translates_as_we_do_and_never_writes_a_banned_piece(nmt, tr
     table[ids["<0x0A>"]] = 1.5 * table[ids["."]]
     eager = replace(trained, weights=trained.weights | {"embedding.weight": table})
     save(eager.with_record(directions=Directions.only(Languages("eng", "pt_BR"))))
-    nmt("export", "model", "--to=argos", "-o", "a.argosmodel")
+    assert "fitted search" not in nmt("export", "model", "--to=argos", "-o", "a.argosmodel").err
     root = unpack("a.argosmodel")
     assert as_argos_does(root, ENGLISH) == translator.translate(ENGLISH, beam_size=1, raw=True)
     metadata = json.loads((root / "metadata.json").read_bytes().decode("ascii"))
@@ -69,6 +69,11 @@ def test_each_direction_s_package_brings_its_own_tag(nmt, trained):
         nmt(*command, f"{code}.argosmodel", "-l", f"en-{code}")
         found += as_argos_does(unpack(f"{code}.argosmodel"), ["dog sees a ball."])
     assert [text.split()[:2] for text in found] == [["Der", "Hund"], ["Ein", "Hund"]]
+
+
+def test_the_user_is_told_that_a_fitted_search_stays_behind(nmt, trained):
+    save(trained.with_record(decode=replace(trained.decode, length_ratio=1.2)))
+    assert "fitted search" in nmt("export", "model", "--to=argos", "-o", "a.argosmodel").err
 
 
 @pytest.mark.parametrize("prompt", [Prompt(("▁The", "▁A")), Prompt(("▁The",), ("▁A",))])

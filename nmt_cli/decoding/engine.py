@@ -40,8 +40,12 @@ class SearchSettings:
 
     @property
     def pruning(self) -> Pruning:
-        """An n-best list needs the hypotheses that `fast` would drop."""
-        return FAST if self.fast and self.n_best == 1 and not self.sampling else EXACT
+        """An n-best list needs the hypotheses that `fast` would drop.
+
+        So does a fitted search, which goes on where the model would much rather end.
+        """
+        needs_all = self.n_best > 1 or self.sampling or self.config.length_ratio
+        return FAST if self.fast and not needs_all else EXACT
 
 
 class Engine:

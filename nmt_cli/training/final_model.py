@@ -1,5 +1,6 @@
 """Which of a run's weights to hand over."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -8,7 +9,9 @@ from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.averaging import average, select_checkpoints
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.checkpoint.state import Checkpoint
 from nmt_cli.checkpoint.validation_metrics import BestMetric
+from nmt_cli.config import DecodeConfig
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.search_fitting import fit_search
@@ -37,23 +40,22 @@ def choose_final_model(
     reporter: Reporter,
 ) -> Finalists:
     """Takes whichever validates best: the start, the average, the best checkpoint or `earlier`."""
-    last, best, start = select_checkpoints([run.folder]), run.best(), run.start()
-    recipe = run.checkpoints()[-1].state.recipe
-    decode = recipe.decode
-    if recipe.train.search == "fitted":
-        decode = fit_search(average(last), dataset, device, precision, reporter)
+    best, start, recipe = run.best(), run.start(), run.checkpoints()[-1].state.recipe
+
+    def search_for(model: Model, reporter: Reporter) -> DecodeConfig:
+        if recipe.train.search == "given":
+            return recipe.decode
+        return fit_search(model, dataset, device, precision, reporter)
+
+    last = select_checkpoints([run.folder])
+    averaged = average(last)
+    decode = search_for(averaged, reporter)
     models = {}  # Of equals, the first wins.
-    if len(last) > 1:
-        models[f"the average of {', '.join(each.name for each in last)}"] = average(last)
-    elif last != [best.folder]:
-        models[f"the last checkpoint, {last[0].name}"] = Model.load(last[0])
-    if best != start:
-        models[f"the best checkpoint, {best.folder.name}"] = Model.load(best.folder)
-    if earlier:
-        models["the model from before"] = earlier
-    models = {name: model.with_record(decode=decode) for name, model in models.items()}
-    if start:  # It keeps its own search, and wins a tie.
-        models = {"the starting model": Model.load(start.folder)} | models
+    if start:  # Its search is fitted too, or the search alone would pass for a gain.
+        before = Model.load(start.folder)
+        models["the starting model"] = before.with_record(decode=search_for(before, SILENT))
+    for name, model in _trained_models(best, last, averaged, earlier).items():
+        models[name] = model.with_record(decode=decode)
     validator = Validator(dataset, Ranks(device), SILENT, is_fine_tuning=start is not None)
     metric, finalists = best.state.metric, []
     for name, model in models.items():
@@ -70,3 +72,19 @@ def choose_final_model(
             f"({metric.show(others[0].valid_score)})."
         )
     return Finalists(chosen, finalists[0] if start else None, metric)
+
+
+def _trained_models(
+    best: Checkpoint, last: list[Path], averaged: Model, earlier: Model | None
+) -> dict[str, Model]:
+    """Names each by what it is made from. `averaged` is the average of `last`."""
+    models = {}
+    if len(last) > 1:
+        models[f"the average of {', '.join(each.name for each in last)}"] = averaged
+    elif last != [best.folder]:
+        models[f"the last checkpoint, {last[0].name}"] = averaged
+    if best.state.step > 0:
+        models[f"the best checkpoint, {best.folder.name}"] = Model.load(best.folder)
+    if earlier:
+        models["the model from before"] = earlier
+    return models

@@ -6,6 +6,7 @@ The server gets a core for each thread, and the clients get the others, if any. 
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import re
@@ -109,6 +110,7 @@ def main() -> None:
     keep_freed_memory()
     torch.set_num_threads(given.threads)
     lines, translator = list(read_lines(given.source))[:: given.every], Translator.load(given.model)
+    gc.freeze()  # as the server does, or only the file would pay for walking over torch's objects
     requests, few = [request_for(line, *translator.languages) for line in lines], len(lines) // 10
     whole = request_for("\n".join(lines), *translator.languages)
     command = [*NMT, "serve", given.model, "--port=0", f"--threads={given.threads}"]

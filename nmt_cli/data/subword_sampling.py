@@ -29,7 +29,7 @@ class SubwordSampler:
         ids = {name: piece for name, piece in vocabulary.ids.items() if piece not in fixed}
         self._counts = np.zeros(len(vocabulary), int)  # of each piece's ways to be split
         self._firsts = np.zeros(len(vocabulary), int)  # where they start in `_halves`
-        halves = []
+        halves: list[tuple[int, int]] = []
         for name, piece in ids.items():
             self._firsts[piece] = len(halves)
             for cut in range(1, len(name)):

@@ -110,7 +110,7 @@ def beam_search(
         log_probs[log_probs < log_probs[:, :1] - pruning.margin] = -np.inf
 
         penalties = length_penalty(np.minimum(length + 1, full[sentences]), config)
-        scores = log_probs / np.asarray(penalties, np.float32)
+        scores: np.ndarray = log_probs / np.asarray(penalties, np.float32)
         ended = (pieces == special.end) & (scores > to_beat[sentences, None])
         for row, place in np.argwhere(ended).tolist():
             best = found[sentences[row]]

@@ -27,7 +27,7 @@ _SHORT_RUN = 1500  # Fewer updates are better spent as twice as many of half the
 _DECAY_EPOCHS = 4  # Weight decay shrinks the weights by a factor of e in this many epochs.
 
 # A weak model's BLEU is noise, and its validation loss rises while its translations still improve.
-_JUDGING = {"train.best_metric": "chrf", "train.patience": 0, "train.search": "fitted"}
+_JUDGING: Settings = {"train.best_metric": "chrf", "train.patience": 0, "train.search": "fitted"}
 
 _LARGE_MODEL = 40_000_000  # parameters; published models have more, and `small` has fewer
 _SMALLEST_UPDATE = 256  # target tokens

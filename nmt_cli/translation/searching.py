@@ -75,15 +75,7 @@ class Searcher:
                     del sentence.outputs[1:]
 
     def _search(self, sentences: Sequence[Sentence], settings: SearchSettings) -> None:
-        texts = [with_stand_ins(sentence) for sentence in sentences]
-        if settings.allow_placeholder_tokens:
-            texts = [spaces_last(text) for text in texts]
-        sources = [
-            sentence.model_input(pieces if sentence.pieces is None else sentence.pieces)
-            for sentence, pieces in zip(
-                sentences, self._vocabulary.encode_as_is(texts), strict=True
-            )
-        ]
+        sources = [sentence.model_input(self._pieces(sentence, settings)) for sentence in sentences]
         keys: list[Key] = [sentence.key for sentence in sentences]
         if settings.mbr:  # A sentence then has the same translation wherever it stands.
             keys = [tuple(source) for source in sources]
@@ -97,6 +89,15 @@ class Searcher:
                 orders = self._orders_of_stand_ins(sentence, source, hypotheses)
                 for output, stand_ins in zip(sentence.outputs, orders, strict=True):
                     read_stand_ins(output, stand_ins)
+
+    def _pieces(self, sentence: Sentence, settings: SearchSettings) -> list[int]:
+        if sentence.pieces is not None:
+            return sentence.pieces
+        text = with_stand_ins(sentence)
+        if settings.allow_placeholder_tokens:
+            text = spaces_last(text)
+        [pieces] = self._vocabulary.encode_as_is([text])
+        return pieces
 
     def _output(
         self, sentence: Sentence, source: list[int], found: Hypothesis, settings: SearchSettings

@@ -8,7 +8,7 @@ from torch import Tensor
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.tensor_file import read_tensors, write_tensors
 from nmt_cli.checkpoint.validation_metrics import BestMetric, Validation
-from nmt_cli.config import DecodeConfig, Recipe, Settings
+from nmt_cli.config import Recipe, Settings
 from nmt_cli.data.batching import Place, UpdateShape
 from nmt_cli.errors import NmtError
 from nmt_cli.storage import Format, check_digests, digests_of, new_folder, reading
@@ -142,10 +142,13 @@ class Checkpoint:
             return False
         return metric.is_better(start_score, metric.of(self.validation))
 
-    def change_search(self, decode: DecodeConfig) -> None:
+    def change_search(self, recipe: Recipe) -> None:
+        """Takes over the search of `recipe`, and whether that is to be fitted."""
         self.verify()  # Writing it anew would give damaged files a valid checksum.
-        model = Model.load(self.folder).with_record(decode=decode)
-        state = replace(self.state, recipe=replace(self.state.recipe, decode=decode))
+        model = Model.load(self.folder).with_record(decode=recipe.decode)
+        own = self.state.recipe
+        train = replace(own.train, search=recipe.train.search)
+        state = replace(self.state, recipe=replace(own, train=train, decode=recipe.decode))
         Checkpoint.write(self.folder, model, self.optimizer(), state, self.validation)
 
     def verify(self, with_optimizer: bool = True) -> None:

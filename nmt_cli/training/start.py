@@ -88,7 +88,7 @@ def open_run(
     with run.claim():
         if checkpoint := run.resume_point():
             start = _resume(request, dataset, checkpoint, ranks, reporter)
-            _share_search(run, start.state.recipe.decode)
+            _share_search(run, start.state.recipe)
             yield start
         else:
             yield fresh or fresh_start(request, dataset, ranks, reporter)
@@ -182,12 +182,13 @@ def _resume(
     return Start(state, checkpoint.folder, checkpoint)
 
 
-def _share_search(run: Run, decode: DecodeConfig) -> None:
+def _share_search(run: Run, recipe: Recipe) -> None:
     """Gives every checkpoint the run's search, so that whatever is made from them has it too."""
     for checkpoint in run.checkpoints():
-        if checkpoint.state.recipe.decode != decode:
+        own = checkpoint.state.recipe
+        if (own.decode, own.train.search) != (recipe.decode, recipe.train.search):
             with suppress(DamagedError):  # It is reported when it is needed.
-                checkpoint.change_search(decode)
+                checkpoint.change_search(recipe)
 
 
 def _job(dataset: Dataset, ranks: Ranks) -> TrainingJob:

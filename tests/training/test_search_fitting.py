@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import torch
@@ -14,7 +15,7 @@ from nmt_cli.training.resolution import Parent, resolve
 from nmt_cli.training.search_fitting import fit_search
 from nmt_cli.training.start import TrainRequest
 from nmt_cli.translation.translator import Translator
-from tests.support import EOS, STORED, Notes
+from tests.support import EOS, STORED, Notes, quick_request
 
 CPU = torch.device("cpu")
 JOB = TrainingJob(pairs=1000, epoch_tokens=20_000, device="cpu")
@@ -66,6 +67,15 @@ def test_the_starting_model_competes_with_a_fitted_search_too(trained, tmp_path,
     finalists = choose_final_model(Run(run), None, Dataset(STORED / "data"), CPU, "fp32", Notes())
     assert finalists.start.model.decode.length_ratio
     assert finalists.chosen is finalists.start
+
+
+def test_a_finished_run_can_turn_fitting_on_and_off(data, unbroken, tmp_path, monkeypatch):
+    run, fitted = shutil.copytree(unbroken, tmp_path / "run"), DecodeConfig(1, max_length=2)
+    monkeypatch.setattr("nmt_cli.training.final_model.fit_search", lambda *_: fitted)
+    for search in ("fitted", "given"):
+        train(quick_request(data, run, {"train.search": search}))
+        finalists = choose_final_model(Run(run), None, Dataset(data), CPU, "fp32", Notes())
+        assert (finalists.chosen.model.decode == fitted) == (search == "fitted")
 
 
 def test_auto_fits_no_search_where_the_user_has_set_one():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmt_cli.text.placeholder_tokens import TOKEN
+from nmt_cli.text.segment import Span
 from nmt_cli.text.words import SPACED_WORD, WORD
 from nmt_cli.translation.attribution import Attribution
 from nmt_cli.translation.glossary import Term
@@ -51,8 +52,36 @@ def enforce_terms(sentences: Sequence[Sentence], attribution: Attribution) -> No
             weights = on_term * (1 + loss)
             traces.append(Trace(term, _most_words(term, sentence), weights))
         output.text, guessed = put_in_terms(output.text, words, traces)
+        guessed += targets_outside_their_tags(sentence, output)
         if guessed:
             output.warnings.append(f"the place of {listed(guessed)} is a guess")
+
+
+def targets_outside_their_tags(sentence: Sentence, output: Output) -> list[str]:
+    """Finds the terms that the source has within a pair of tags, and the translation has not.
+
+    A model may write a word twice, as in "ein Fahrrad [Fahrrad]". The term then takes the place of
+    the first, because the second follows from the first whatever the source says.
+    """
+    in_source = _between_tags(sentence.text, list(sentence.tokens))
+    in_output = _between_tags(output.text, output.spans)
+    return [
+        term.target
+        for term in sentence.terms
+        for opening, inside in in_output.items()
+        if in_source[opening].start <= term.start < in_source[opening].stop
+        and term.target.casefold() not in output.text[inside].casefold()
+    ]
+
+
+def _between_tags(text: str, spans: Sequence[Span]) -> dict[Span, slice]:
+    """Maps each opening tag to what its pair encloses. `spans` are those of the text's tokens."""
+    tokens = dict(zip(spans, TOKEN.finditer(text), strict=True))
+    return {
+        span: slice(token.end(), tokens[span.partner].start())
+        for span, token in tokens.items()
+        if span.opens and span.partner in tokens
+    }
 
 
 def _is_one_term(sentence: Sentence) -> bool:

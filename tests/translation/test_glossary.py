@@ -6,8 +6,12 @@ import pytest
 from hypothesis import given
 
 from nmt_cli.text.placeholder_tokens import CLOSING_TOKENS, OPENING_TOKENS
+from nmt_cli.text.segment import Kind, Segment, Span
+from nmt_cli.text.sentences import Extent
 from nmt_cli.translation.glossary import Glossary, Term
+from nmt_cli.translation.records import Output, Sentence, StandIn
 from nmt_cli.translation.term_edits import Trace, put_in_terms
+from nmt_cli.translation.terms import targets_outside_their_tags
 from tests.support import STORED
 from tests.translation.samples import (
     CAT,
@@ -57,6 +61,24 @@ def test_a_term_of_two_words_does_not_swallow_the_tag_between_them():
 def test_a_term_spares_the_rest_of_a_compound_and_tells_of_a_guess(text, target, weights, expected):
     words, trace = list(re.finditer(r"\S+", text)), Trace(Term(0, 3, target), 1, np.array(weights))
     assert put_in_terms(text, words, [trace]) == expected
+
+
+@pytest.mark.parametrize(
+    ("translation", "expected"),
+    [("Ein Velo [Fahrrad] fällt", ["Velo"]), ("Ein [rotes Velo] fällt", []), ("[VELO] fällt", [])],
+)
+def test_a_term_that_has_left_its_link_is_a_guess(translation, expected):
+    opening, closing = Span(2, "[", Kind.TAG), Span(7, "]", Kind.TAG)
+    opening.partner, closing.partner = closing, opening
+    tokens = {opening: OPENING_TOKENS[0], closing: CLOSING_TOKENS[0]}
+    as_tokens = str.maketrans({span.text: token for span, token in tokens.items()})
+    source = "A [bike] falls"
+    sentence = Sentence(Segment(source), Extent(0, len(source)), (0, 0), tokens=tokens)
+    sentence.text = source.translate(as_tokens)
+    sentence.terms = Glossary({"bike": "Velo", "falls": "fällt"}).find(sentence.text)
+    carried = [StandIn(span.start, span.end, token, span) for span, token in tokens.items()]
+    output = Output(translation.translate(as_tokens), 0.0, carried=carried)
+    assert targets_outside_their_tags(sentence, output) == expected
 
 
 def test_terms_match_whole_words_the_longest_first_and_need_their_capitals():

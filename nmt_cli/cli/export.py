@@ -20,7 +20,15 @@ from nmt_cli.text.languages import Languages
     required=True,
     help="The format.",
 )
-@options.output_folder("DIR|FILE")
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="DIR|FILE",
+    required=True,
+    help="The folder to write or, for Argos, a file that ends in .argosmodel.",
+)
+@options.force
 @options.direction
 def export(model: Path, to: str, output: Path, force: bool, languages: Languages | None) -> None:
     """Convert a model for another engine.

@@ -1,12 +1,13 @@
 """Options that several commands share. Each is named as the keyword of `api` that it fills."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from nmt_cli.cli.console import ConsoleReporter
 from nmt_cli.config import Recipe
 from nmt_cli.data.cleaning import REASONS
 from nmt_cli.data.formats.reading import Columns
@@ -52,6 +53,16 @@ def _parsed_by(parse: Callable[[Any], Any]) -> Callable[[click.Context, click.Pa
     return callback
 
 
+def _last_directions(given: Sequence[str]) -> tuple[Languages, ...]:
+    """Other options add up when they are repeated, so a user may expect that of -l too."""
+    if len(set(given)) > 1:
+        ConsoleReporter().warn(
+            f"Only the last -l counts, which is {given[-1]}. For a model of several directions, "
+            f"give -l {','.join(given)}."
+        )
+    return parse_directions(given[-1])
+
+
 def _note_force(context: click.Context, _: click.Parameter, force: bool) -> bool:
     context.meta["force"] = force  # for advice about running the command again
     return force
@@ -80,6 +91,12 @@ direction = click.option(
     callback=_parsed_by(Languages.parse),
     help="The direction, such as en-fr, if the model has several.",
 )
+force = click.option(
+    "--force",
+    is_flag=True,
+    callback=_note_force,
+    help="Replace what nmt made in that folder. Your own files stay.",
+)
 
 
 def output_folder(metavar: str, default: str | None = None) -> Decorator:
@@ -90,12 +107,7 @@ def output_folder(metavar: str, default: str | None = None) -> Decorator:
         click.option(
             "-o", "--output", type=PATH, metavar=metavar, help="The folder to write.", **need
         ),
-        click.option(
-            "--force",
-            is_flag=True,
-            callback=_note_force,
-            help="Replace what nmt made in that folder. Your own files stay.",
-        ),
+        force,
     )
 
 
@@ -167,7 +179,8 @@ def _corpora(needs_train: bool) -> Decorator:
             "--languages",
             metavar="SRC-TGT",
             required=True,
-            callback=_parsed_by(parse_directions),
+            multiple=True,
+            callback=_parsed_by(_last_directions),
             help="Source and target language, such as en-de. Several directions, such as "
             "en-de,de-en,en-cs, share one model.",
         ),

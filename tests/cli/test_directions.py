@@ -8,6 +8,7 @@ import pytest
 import nmt_cli
 from nmt_cli.checkpoint.model_folder import Model
 from nmt_cli.checkpoint.run_folder import Run
+from nmt_cli.data.dataset import Dataset
 from nmt_cli.storage import remove_folder
 from nmt_cli.text.lines import read_lines, write_lines
 from tests.support import QUICK, STORED, assert_identical, last_weights
@@ -84,3 +85,11 @@ def test_a_model_with_one_direction_gains_others_and_resumes_exactly():
     directions = Model.load(Path("model")).record.directions
     prompts = [directions.choose(each).prompt.before_source for each in directions]
     assert prompts == [(), (">>en<<",), (">>cs<<",)]
+
+
+def test_a_second_l_replaces_the_first_with_a_warning(nmt):
+    corpora = ["--train", "train", "--valid", "valid", "--keep", "overlap"]
+    found = nmt("preprocess", "-l", "en-de", "-l", "en-cs", *corpora, "-o", "data")
+    assert "Only the last -l counts" in found.err
+    assert "-l en-de,en-cs." in found.err
+    assert Dataset(Path("data")).all_languages == [("en", "cs")]

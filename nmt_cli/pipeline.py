@@ -85,7 +85,7 @@ def run_pipeline(
         write_report([folder], folder / "report.html", reporter=reporter)
     if result.before:
         compare_with_start(result, result.before, reporter)
-    elif not training.parent:
+    elif not training.parent and not (plan and plan.teacher):
         advise_on_small_corpus(dataset, result.valid_bleu, reporter)
     before = result.before.scores if result.before else None
     return PipelineOutput(folder / "model", result.split, result.scores, before)

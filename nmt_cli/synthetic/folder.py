@@ -48,6 +48,7 @@ class SyntheticFolder:
         if changed:
             raise NmtError(
                 f"{self.path.parent} was made with a different {' and '.join(changed)}.\n"
+                "A file counts as different once it is edited. "
                 "Choose another output folder, or delete this one's work with --force."
             )
 

@@ -135,7 +135,7 @@ class Synthesis:
 
     def _translate(self, job: Job, reporter: Reporter) -> None:
         model, device = job.teacher or self._reverse_model(), self._training.hardware.device
-        reporter.note(f"Translating {job.direction} with {model}.")
+        reporter.note(f"Translating {job.direction} with {model}, to make pairs for {job.serves}.")
         translator = Translator.load(model, languages=job.direction, device=device)
         translate = partial(translator.translate, fast=True)
         translate_job(self._folder, job, translate, self._seconds_for(job), reporter)

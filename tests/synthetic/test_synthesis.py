@@ -143,7 +143,8 @@ def test_a_student_of_the_teachers_width_starts_from_its_lowest_layers(texts, tr
     shape = {"model.d_model": 32, "model.d_ff": 64, "model.norm": "pre"}
     options = {"mono": {"en": "more.en"}, "teacher": TEACHER, "vocab_size": None}
     weights = {"train.corpus_weights": [2]}  # Like the recipe, they need not be given again.
-    run("en-de", None, recipe="base", settings=shape | FROZEN | weights, **options)
+    notes = run("en-de", None, recipe="base", settings=shape | FROZEN | weights, **options)
+    assert "from nothing" not in notes  # That advice is not for someone who has a teacher.
     student = Model.load(Path("out/model"))
     assert student.vocabulary.digest == trained.vocabulary.digest
     assert {name[:9] for name in trained.weights.keys() - student.weights.keys()} == {"decoder.1"}

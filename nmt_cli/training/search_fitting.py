@@ -18,7 +18,7 @@ from nmt_cli.config import DecodeConfig
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.translation.translator import Translator
 
-_TOO_SHORT = 0.9  # of the references' characters
+_TOO_SHORT = 0.8  # of the references' characters; nearer to 1, a longer output is mostly padding
 _STEEP_ALPHA = 2.0
 _NO_REPEAT = 4  # pieces
 _RATIOS = 0.1, 10

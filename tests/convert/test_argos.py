@@ -35,7 +35,9 @@ def unpack(file):
 def as_argos_does(root, lines):
     """Nothing but the text's pieces goes in, and nothing is banned."""
     pieces = sentencepiece.SentencePieceProcessor(str(root / "sentencepiece.model"))
-    found = ctranslate2.Translator(str(root / "model"), intra_threads=1).translate_batch(
+    # CTranslate2's products in int8 round differently from one processor to the next.
+    engine = ctranslate2.Translator(str(root / "model"), compute_type="float32", intra_threads=1)
+    found = engine.translate_batch(
         pieces.encode(lines, out_type=str), beam_size=1, replace_unknowns=True
     )
     return [pieces.decode_pieces(each.hypotheses[0]) for each in found]

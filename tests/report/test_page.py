@@ -72,7 +72,9 @@ def summary_of(page):
 
 
 def setting(page, name):
-    return page.locator("#settings").locator("li, tr").filter(has_text=name).inner_text().split()
+    rows = page.locator("#settings").locator("li, tr").all_inner_texts()
+    [words] = [row.split() for row in rows if row.split()[:1] == [name]]
+    return words
 
 
 def first_translation(page):

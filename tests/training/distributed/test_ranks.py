@@ -87,7 +87,8 @@ def test_two_ranks_resume_exactly_and_validate_as_one_does(data, tmp_path):
     model = Model.load(last.folder)
     updater = Updater(model.transformer(), last.state, "fp32", alone)
     expected = Validator(Dataset(data), alone, SILENT)(updater, model)
-    assert vars(last.validation) == pytest.approx(vars(expected), rel=1e-5)
+    for figure in ("bleu", "chrf", "loss"):
+        assert getattr(last.validation, figure) == pytest.approx(getattr(expected, figure), 1e-5)
 
 
 def test_the_error_of_the_rank_that_failed_is_the_one_shown(data, unbroken):

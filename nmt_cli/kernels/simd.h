@@ -37,7 +37,7 @@ INLINE int panel_count(int columns) { return round_up(columns, PANEL) / PANEL; }
 INLINE Floats rounded(Floats v, float) { return v; }
 INLINE Floats add_products(Floats sums, Ints a, Ints b, float) { return sums + (Floats)a * (Floats)b; }
 
-constexpr int DOTS_AT_ONCE = DOTS_SATURATE ? 2 : 1;  // vectors, in the fastest form of `add_dots`
+constexpr bool DOTS_SATURATE = DOTS_AT_ONCE > 1;
 INLINE Ints add_dots(Ints sums, const Ints (&inputs)[1], const Ints (&weights)[1]) {
   return add_dots(sums, inputs[0], weights[0]);
 }

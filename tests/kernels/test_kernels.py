@@ -33,13 +33,14 @@ def kernels(request, no_gradients):
     return kernels
 
 
-def rounded(x, fours_fit=False):
-    """As int8 with a scale for each row holds it."""
+def rounded(x, in_a_sum=None):
+    """As int8 with a scale for each row holds it, if so many weights must fit a sum of 16 bits."""
     largest = x.abs().amax(1)
-    if fours_fit:
-        fours = nn.functional.pad(x, (0, -x.shape[1] % 8)).view(len(x), -1, 2, 2, 2)
+    if in_a_sum:
+        whole = nn.functional.pad(x, (0, -x.shape[1] % (2 * in_a_sum)))
+        fours = whole.view(len(x), -1, in_a_sum // 2, 2, 2)
         sums = torch.cat([side.relu().sum(4).sum(2) for side in (fours, -fours)], 1)
-        largest = sums.amax((1, 2)) * (127 / 126)
+        largest = sums.amax((1, 2)) * (127 / (128 - in_a_sum / 2))
     scale = largest[:, None].clamp(min=1e-30) / 127
     return (x * (1 / scale)).round().double() * scale
 
@@ -84,10 +85,11 @@ def test_the_library_describes_its_own_functions(kernels):
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), SIZES)
 def test_linear(kernels, rows, inputs, outputs):
     x, weight, bias = torch.randn(rows, inputs), torch.randn(outputs, inputs), torch.randn(outputs)
+    weight = (weight * 1024).round() / 1024  # Their sums are then exact in any order.
     x[rows // 2 :: 9] = 0
     x[0], weight[0] = 5, -5  # every byte at its extreme
     linear = Int8Linear(kernels, weight, bias)
-    held = rounded(weight, fours_fit=kernels.instruction_set in ("avx2", "avx512"))
+    held = rounded(weight, in_a_sum={"avx2": 8, "avx512": 4}.get(kernels.instruction_set))
     expected = (rounded(x) @ held.T + bias).float()
     assert_close(linear(x), expected, atol=1e-4, rtol=1e-5)
     linear.floor = 0

@@ -40,9 +40,9 @@ INLINE Floats odds(Floats a, Floats b) { return in_order(_mm256_shuffle_ps(a, b,
 
 constexpr int INPUT_OFFSET = 128;  // the processor multiplies unsigned by signed bytes
 #ifdef __AVXVNNI__
-constexpr bool DOTS_SATURATE = false;
+constexpr int DOTS_AT_ONCE = 1;
 #else
-constexpr bool DOTS_SATURATE = true;  // products are first summed in 16 bits
+constexpr int DOTS_AT_ONCE = 4;
 #endif
 
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
@@ -56,10 +56,12 @@ INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   return sums;
 }
 
-INLINE Ints add_dots(Ints sums, const Ints (&inputs)[2], const Ints (&weights)[2]) {
-  __m256i fours = _mm256_add_epi16(_mm256_maddubs_epi16((__m256i)inputs[0], (__m256i)weights[0]),
-                                   _mm256_maddubs_epi16((__m256i)inputs[1], (__m256i)weights[1]));
-  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(fours, _mm256_set1_epi16(1))));
+// Multiplications are scarcest here, so four vectors share one widening to 32 bits.
+INLINE Ints add_dots(Ints sums, const Ints (&inputs)[4], const Ints (&weights)[4]) {
+  __m256i eights = {};
+  UNROLLED for (int d = 0; d < 4; d++)
+    eights = _mm256_add_epi16(eights, _mm256_maddubs_epi16((__m256i)inputs[d], (__m256i)weights[d]));
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(eights, _mm256_set1_epi16(1))));
   return sums;
 }
 

@@ -34,10 +34,11 @@ INLINE Floats evens(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m5
 INLINE Floats odds(Floats a, Floats b) { return _mm512_permutex2var_ps(a, (__m512i)(EVEN + 1), b); }
 
 constexpr int INPUT_OFFSET = 128;  // the processor multiplies unsigned by signed bytes
+// The fastest form of `add_dots` takes so many vectors. Several are first summed in 16 bits.
 #ifdef __AVX512VNNI__
-constexpr bool DOTS_SATURATE = false;
+constexpr int DOTS_AT_ONCE = 1;
 #else
-constexpr bool DOTS_SATURATE = true;  // products are first summed in 16 bits
+constexpr int DOTS_AT_ONCE = 2;
 #endif
 
 // Adds to each lane the dot product of four input bytes with its four weights.

@@ -31,7 +31,7 @@ INLINE Floats evens(Floats a, Floats b) { return vuzp1q_f32(a, b); }
 INLINE Floats odds(Floats a, Floats b) { return vuzp2q_f32(a, b); }
 
 constexpr int INPUT_OFFSET = 0;  // both factors are signed
-constexpr bool DOTS_SATURATE = false;
+constexpr int DOTS_AT_ONCE = 1;
 
 INLINE Ints add_dots(Ints sums, Ints inputs, Ints weights) {
   return vdotq_s32(sums, (int8x16_t)inputs, (int8x16_t)weights);

@@ -79,9 +79,11 @@ static __attribute__((noinline)) void multiply_tile(const int8_t* rows, int inpu
       __builtin_prefetch(ahead, 0, 2);
     }
     UNROLLED for (int r = 0; r < ROWS; r++) {
+      const int8_t* row = at + r * stride;
+      if constexpr (DOTS_AT_ONCE > 2) asm("" : "+r"(row));  // or each four gets its own register
       Ints fours[DOTS_AT_ONCE];
       UNROLLED for (int d = 0; d < DOTS_AT_ONCE; d++)
-        fours[d] = Ints{} + load_as<int32_t>(at + r * stride + 4 * d);
+        fours[d] = Ints{} + load_as<int32_t>(row + 4 * d);
       UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
         sums[r][v] = add_dots(sums[r][v], fours, columns[v]);
     }

@@ -27,26 +27,35 @@ INLINE void quantize_inputs(const float* x, int width, int8_t* row) {
   write_quantized(x, width, max_of(largest), INPUT_OFFSET, row);
 }
 
-// Of each eight weights, those at 0, 1, 4 and 5 meet in one sum of 16 bits, and so do the others.
-INLINE Floats sums_that_meet(const Floats (&w)[4]) {
-  const Floats a = evens(w[0], w[1]) + odds(w[0], w[1]), b = evens(w[2], w[3]) + odds(w[2], w[3]);
-  return evens(evens(a, b), odds(a, b)) + odds(evens(a, b), odds(a, b));
+// A sum of 16 bits takes two of each four weights, from DOTS_AT_ONCE fours in a row. With two, the
+// weights at 0, 1, 4 and 5 meet, and so do those at 2, 3, 6 and 7. The sums come in no set order.
+template <int VECTORS>
+INLINE Floats sums_that_meet(const Floats* w) {
+  if constexpr (VECTORS == 4) {
+    const Floats a = evens(w[0], w[1]) + odds(w[0], w[1]), b = evens(w[2], w[3]) + odds(w[2], w[3]);
+    return evens(evens(a, b), odds(a, b)) + odds(evens(a, b), odds(a, b));
+  } else {
+    const Floats a = sums_that_meet<4>(w), b = sums_that_meet<4>(w + 4);
+    return evens(a, b) + odds(a, b);
+  }
 }
 
-// On x86 without VNNI, four products are summed in 16 bits. So that no inputs can overflow that, the
-// scale keeps the sum of their positive weights within 128, and so that of their negative ones.
-// This costs under a bit, and the inputs' own rounding matters more.
+// On x86 without VNNI, products are first summed in 16 bits. So that no inputs can overflow such a
+// sum, the scale keeps its positive weights within 128 together, and so too its negative ones.
+// This costs about a bit, and the inputs' own rounding matters more.
 INLINE void quantize_weights(const float* w, int width, int8_t* row) {
-  constexpr float ROOM_FOR_ROUNDING = DOTS_SATURATE ? 127.f / 126 : 1;  // each may gain a half
+  constexpr int VECTORS = 2 * DOTS_AT_ONCE;  // which is also the number of weights in a sum
+  constexpr float ROOM_FOR_ROUNDING = 127.f / (128 - VECTORS / 2);  // each may gain a half
   Floats largest = {};
-  for (int i = 0; i < width; i += 4 * LANES) {
-    Floats positive[4], negative[4];
-    UNROLLED for (int v = 0; v < 4; v++) {
+  for (int i = 0; i < width; i += VECTORS * LANES) {
+    Floats positive[VECTORS], negative[VECTORS];
+    UNROLLED for (int v = 0; v < VECTORS; v++) {
       const Floats weights = load(w + i + v * LANES, width - i - v * LANES);
       largest = max(largest, magnitude(weights));
       positive[v] = max(weights, Floats{}), negative[v] = max(-weights, Floats{});
     }
-    if (DOTS_SATURATE) largest = max(largest, max(sums_that_meet(positive), sums_that_meet(negative)));
+    if constexpr (DOTS_SATURATE)
+      largest = max(largest, max(sums_that_meet<VECTORS>(positive), sums_that_meet<VECTORS>(negative)));
   }
   write_quantized(w, width, max_of(largest) * ROOM_FOR_ROUNDING, 0, row);
 }

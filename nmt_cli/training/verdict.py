@@ -8,6 +8,7 @@ from nmt_cli.data.dataset import Dataset
 
 # A corpus with fewer pairs, on which a model stays below this BLEU, was too small for the job.
 _FEW_PAIRS, _POOR_BLEU = 20_000, 15
+_DIRECTIONS_OF_T5 = {"en-de", "en-fr", "en-ro"}
 
 
 def sum_up(run: Run, dataset: Dataset, reporter: Reporter) -> None:
@@ -54,13 +55,19 @@ def _warn_of_no_gain(metric: BestMetric, score: float, reporter: Reporter) -> No
 
 
 def advise_on_small_corpus(dataset: Dataset, bleu: float, reporter: Reporter) -> None:
-    pairs, languages = dataset.summary["train"], ",".join(map(str, dataset.all_languages))
-    if pairs < _FEW_PAIRS and bleu < _POOR_BLEU:
-        reporter.warn(
-            f"Validation BLEU is only {bleu:.1f}, and {pairs:,} pairs are too few to train a good "
-            "model from nothing. Fine-tune a published one:\n"
-            "  nmt import google-t5/t5-small -o t5\n"
-            f"  nmt run -l {languages} --from t5 --train CORPUS -o tuned\n"
-            "That one translates English to German, French and Romanian. For other languages, "
-            "import an OPUS-MT model or facebook/nllb-200-distilled-600M."
+    pairs, directions = dataset.summary["train"], list(map(str, dataset.all_languages))
+    if pairs >= _FEW_PAIRS or bleu >= _POOR_BLEU:
+        return
+    name, folder, remark = "google-t5/t5-small", "t5", ""
+    if not _DIRECTIONS_OF_T5.issuperset(directions):
+        name, folder = "facebook/nllb-200-distilled-600M", "nllb"
+        remark = (
+            "\nThat one has 200 languages and can learn more, but it needs 8 GB of memory and "
+            "allows no commercial use. An OPUS-MT model is far smaller, if one has your languages."
         )
+    reporter.warn(
+        f"Validation BLEU is only {bleu:.1f}, and {pairs:,} pairs are too few to train a good "
+        "model from nothing. Fine-tune a published one:\n"
+        f"  nmt import {name} -o {folder}\n"
+        f"  nmt run -l {','.join(directions)} --from {folder} --train CORPUS -o tuned{remark}"
+    )

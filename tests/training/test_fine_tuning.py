@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,11 +12,13 @@ from nmt_cli.checkpoint.validation_metrics import Validation
 from nmt_cli.data.dataset import Dataset
 from nmt_cli.data.grammar import generate_pairs
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import write_lines
 from nmt_cli.training.auto import plan_fine_tuning
 from nmt_cli.training.processes import train
 from nmt_cli.training.start import TrainRequest
 from nmt_cli.training.validation import Validator
+from nmt_cli.training.verdict import advise_on_small_corpus
 from tests.support import STORED, Notes, assert_identical, quick_request
 
 PARENT = STORED / "model"
@@ -110,3 +113,11 @@ def test_a_corpus_that_is_too_small_is_told_to_fine_tune(data, run, monkeypatch,
     monkeypatch.setattr(Validator, "__call__", lambda *_: Validation(bleu, 1.0))
     train(quick_request(data, run, {"train.steps": 1}), notes := Notes())
     assert ("nmt run -l en-de --from t5" in notes.text) == advised
+
+
+def test_the_model_that_is_advised_has_more_than_t5_s_directions_where_they_are_needed():
+    both = [Languages("en", "de"), Languages("de", "en")]
+    dataset = SimpleNamespace(summary={"train": 100}, all_languages=both)
+    advise_on_small_corpus(dataset, 2, notes := Notes())
+    assert "nmt run -l en-de,de-en --from nllb" in notes.text
+    assert "t5" not in notes.text

@@ -1,4 +1,4 @@
-"""The pass of fixed shapes against the plain one. On the CPU, a mask stands in for flash attention."""
+"""The pass of fixed shapes against the plain one. On the CPU, a mask replaces flash attention."""
 
 import numpy as np
 import pytest

@@ -8,7 +8,13 @@ import torch
 
 from nmt_cli.callbacks import SILENT, Reporter
 from nmt_cli.checkpoint.model_folder import Model
-from nmt_cli.checkpoint.pipeline_result import RESULT_FORMAT, Baseline, PipelineResult, Scores
+from nmt_cli.checkpoint.pipeline_result import (
+    PIPELINE_FORMAT,
+    RESULT_FORMAT,
+    Baseline,
+    PipelineResult,
+    Scores,
+)
 from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.run_folder import RUN_FORMAT, Run
 from nmt_cli.config import flatten
@@ -18,7 +24,7 @@ from nmt_cli.decoding.screening.adding import add_screen
 from nmt_cli.devices import choose_device
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.report.page import write_report
-from nmt_cli.storage import Format, check_replaceable, claim, finish_exchange, new_folder
+from nmt_cli.storage import check_replaceable, claim, finish_exchange, new_folder
 from nmt_cli.synthetic.folder import SyntheticFolder
 from nmt_cli.synthetic.plan import Plan
 from nmt_cli.synthetic.synthesis import Synthesis
@@ -28,8 +34,6 @@ from nmt_cli.training.final_model import Finalist, choose_final_model
 from nmt_cli.training.processes import count_processes, is_under_torchrun, train_without_verdict
 from nmt_cli.training.start import TrainRequest, check_settings, fresh_start
 from nmt_cli.training.verdict import advise_on_small_corpus, compare_with_start
-
-PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
 
 
 @dataclass(frozen=True)

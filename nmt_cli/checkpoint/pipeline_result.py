@@ -7,6 +7,7 @@ from typing import Any
 from nmt_cli.errors import DamagedError
 from nmt_cli.storage import Format, reading
 
+PIPELINE_FORMAT = Format("nmt pipeline", 1, "pipeline.json")
 RESULT_FORMAT = Format("nmt result", 1, "result.json")
 
 # As `nmt score --json` prints them. With several directions they are the means, and "directions"

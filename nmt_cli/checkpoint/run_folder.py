@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt_cli.callbacks import SILENT, Reporter
+from nmt_cli.checkpoint.pipeline_result import PIPELINE_FORMAT
 from nmt_cli.checkpoint.record import MODEL_FORMAT
 from nmt_cli.checkpoint.state import CHECKPOINT_FORMAT, Checkpoint
 from nmt_cli.checkpoint.weights import WEIGHTS_FILE
@@ -175,6 +176,11 @@ def find_model(path: Path, reporter: Reporter = SILENT) -> Path:
             return folder
     if run := Run.find(path, reporter):
         return run.best().folder
+    if PIPELINE_FORMAT.is_in(path):
+        raise NmtError(
+            f"{path} has no model yet, because nmt run has not begun to train it.\n"
+            "Wait for that command or, if it was stopped, give it again."
+        )
     if path.is_file():
         raise NmtError(
             f"{path} is a file, and a model is a folder.\n"

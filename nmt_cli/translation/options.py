@@ -86,17 +86,7 @@ SETTINGS = {key.name: key for table in (DecodeConfig, SamplingConfig) for key in
 def check_options(options: Mapping[str, Any]) -> None:
     """Checks all but the settings, which check themselves."""
     for name, value in options.items():
-        if name not in TYPES_AND_ABOUTS:
-            raise OptionError(f"There is no option {name}, only {', '.join(TYPES_AND_ABOUTS)}.")
-        _, about = TYPES_AND_ABOUTS[name]
-        if about.range:
-            least, most = about.range
-            if type(value) is not int or value < least:
-                raise OptionError(
-                    f"{name} must be a whole number of {least} or more, not {value!r}."
-                )
-            if most and value > most:
-                raise OptionError(f"{name} is at most {most}.")
+        _check_value(name, value)
     if not isinstance(options.get("glossary", {}), Mapping):
         raise OptionError("glossary must map source terms to target terms, as a dict does.")
     if options.get("raw") and options.get("glossary"):
@@ -105,3 +95,17 @@ def check_options(options: Mapping[str, Any]) -> None:
         raise OptionError("--raw is the model alone, so it takes no memory.")
     if compile_patterns(options.get("protect", ())) and options.get("raw"):
         raise OptionError("--raw is the model alone, so it takes no --protect.")
+
+
+def _check_value(name: str, value: Any) -> None:
+    if name not in TYPES_AND_ABOUTS:
+        raise OptionError(f"There is no option {name}, only {', '.join(TYPES_AND_ABOUTS)}.")
+    kind, about = TYPES_AND_ABOUTS[name]
+    if kind is bool and isinstance(value, str):  # Python would take "no" for true.
+        raise OptionError(f"{name} must be True or False, not {value!r}.")
+    if about.range:
+        least, most = about.range
+        if type(value) is not int or value < least:
+            raise OptionError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+        if most and value > most:
+            raise OptionError(f"{name} is at most {most}.")

@@ -47,6 +47,7 @@ def test_threads_may_share_a_translator(precision):
         (lambda t: t.translate("one string"), "Give a list of strings"),
         (lambda t: t.translate([None]), "Text 1 is a NoneType"),
         (lambda t: t.translate(["a"], beam=4), "no option beam,"),
+        (lambda t: t.translate(["a"], fast="no"), "fast must be True or False, not 'no'"),
         (lambda t: t.translate(["a"], beam_size=0), "beam_size must be .* not 0"),
         (lambda t: t.translate(["a"], glossary="terms.tsv"), "glossary must map"),
         (lambda t: t.translate(["a"], glossary={"a": 1}), "terms must be strings"),

@@ -118,6 +118,8 @@ def test_a_student_goes_on_after_any_stop_and_refuses_other_text(texts, monkeypa
         with pytest.raises(SystemExit):
             run("en-de", None, **options)
     assert info(Path("out"))["state"] == "stopped"
+    with pytest.raises(NmtError, match="out has no model yet"):
+        nmt_cli.Translator.load("out")
 
     shutil.copytree(TEACHER, "copy")
     for changes, option in [

@@ -22,12 +22,7 @@ class Objective(NamedTuple):
 
     smoothing: float
     rdrop: float
-    # It is applied before gradients are rounded, which is what fp16's loss scale needs.
-    scale: float | Tensor
-
-    @property
-    def views(self) -> int:
-        return 2 if self.rdrop else 1
+    scale: float  # applied before gradients are rounded, which is what fp16's loss scale needs
 
 
 class OutputLayer:
@@ -97,24 +92,12 @@ class OutputLayer:
         real = (target != NO_TARGET).to(log_probs.dtype)
         target = target.clamp(min=0)
         loss = -(log_probs.gather(2, target) * real).sum()
-        gradient = _with_divergences(log_probs, rdrop / 2) if len(logits) == 2 else log_probs.exp_()
+        if len(logits) == 2:  # R-Drop adds the gradients of KL(p ‖ q) and of KL(q ‖ p)
+            probs, gap = log_probs.exp(), log_probs - log_probs.flip(0)
+            spread = probs * (gap - (probs * gap).sum(2, keepdim=True))
+            gradient = probs + rdrop / 2 * (spread + probs - probs.flip(0))
+        else:
+            gradient = log_probs.exp_()
         gradient.sub_(smoothing / logits.shape[2])
         gradient.scatter_add_(2, target, torch.full_like(real, smoothing - 1))
         return loss, gradient.mul_(real * scale).to(logits.dtype)
-
-
-def _with_divergences(log_probs: Tensor, weight: float) -> Tensor:
-    """Adds to each view's probabilities `weight` × the gradient of KL(p ‖ q) + KL(q ‖ p).
-
-    For view p, that gradient is p (log p - log q - KL(p ‖ q)) + p - q. Its terms are gathered in
-    place, since each new tensor of this size costs a GPU as much as several layers.
-    """
-    gradient = torch.empty_like(log_probs)
-    for view in (0, 1):
-        torch.sub(log_probs[view], log_probs[1 - view], out=gradient[view])
-    probs = log_probs.exp_()
-    divergences = gradient.mul_(probs).sum(2, keepdim=True)
-    gradient.addcmul_(probs, 1 + 1 / weight - divergences)
-    for view in (0, 1):
-        gradient[view] -= probs[1 - view]
-    return gradient.mul_(weight)

@@ -1,7 +1,7 @@
 """Adam (section 5.3), and Muon or Adafactor where a recipe asks for one."""
 
 from collections import defaultdict
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -59,18 +59,18 @@ class Optimizer:
             group["lr"] = rate * group["speed"]
         self.inner.step()
         for shape, names in self.muon_groups.items():
-            weights = [self.parameters[name] for name in names]
-            directions = _orthogonalize(self._nesterov(names), self.muon_type).float().contiguous()
+            momenta = torch.stack([self._nesterov(name) for name in names])
+            directions = _orthogonalize(momenta, self.muon_type)
             size = rate * _ADAM_STEP_SIZE * max(shape) ** 0.5
-            # On a GPU, each of these is one kernel for all the matrices.
-            torch._foreach_mul_(weights, 1 - rate * self.config.weight_decay)
-            torch._foreach_sub_(weights, directions.unbind(), alpha=size)
+            for name, direction in zip(names, directions.float(), strict=True):
+                self.parameters[name].mul_(1 - rate * self.config.weight_decay)
+                self.parameters[name].sub_(direction, alpha=size)
 
-    def _nesterov(self, names: list[str]) -> Tensor:
-        gradients = [cast(Tensor, self.parameters[name].grad) for name in names]
-        momenta = [self.state[f"{name}.exp_avg"] for name in names]
-        torch._foreach_lerp_(momenta, gradients, 1 - _MUON_MOMENTUM)
-        return torch.stack(torch._foreach_lerp(gradients, momenta, _MUON_MOMENTUM))
+    def _nesterov(self, name: str) -> Tensor:
+        gradient = self.parameters[name].grad
+        assert gradient is not None
+        momentum = self.state[f"{name}.exp_avg"].lerp_(gradient, 1 - _MUON_MOMENTUM)
+        return gradient.lerp(momentum, _MUON_MOMENTUM)
 
 
 def _learning_parts(model: Transformer, frozen_rows: int) -> dict[str, Tensor]:

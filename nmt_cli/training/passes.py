@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from nmt_cli.devices import DTYPES, suitable_attention
-from nmt_cli.kernels import Kernels
+from nmt_cli.kernels import Kernels, training_kernels
 from nmt_cli.kernels.training.attention import PackedAttention
 from nmt_cli.kernels.training.leaves import swap_in_kernels
 from nmt_cli.kernels.training.products import FixedPointProducts, Products
 from nmt_cli.model import Transformer
 from nmt_cli.model.attention import Attend, padded
 from nmt_cli.model.embedding import Embedding
-from nmt_cli.training.dropout import NO_WORD_DROPOUT, WordDropout
+from nmt_cli.training.dropout import NO_WORD_DROPOUT, PooledDropout, WordDropout
 from nmt_cli.training.loss import NO_TARGET, Objective, OutputLayer
 
 _PADDING_WORTH_PACKING = 0.15  # of the target's places
@@ -48,14 +48,17 @@ class TorchPass:
         word_dropout: WordDropout = NO_WORD_DROPOUT,
     ) -> Tensor:
         """Returns the summed unsmoothed loss, and adds to the gradients if they are enabled."""
-        views, real = objective.views, target != self.special.pad
-        inputs = self.inputs(source, target, views, word_dropout)
+        views = 2 if objective.rdrop else 1
+        real = target != self.special.pad
+        shifted = np.where(real, np.roll(target, 1, axis=1), self.special.pad)
+        shifted[:, 0] = self.special.start
+        inputs = [
+            word_dropout.apply(np.tile(side, (views, 1)), self.special)
+            for side in (source, shifted)
+        ]
         packs = self.should_pack(target)
         with self.autocast(), suitable_attention(self.device, training=True):
-            if packs:
-                hidden = self.packed_hidden(*map(self._pack, inputs))
-            else:
-                hidden = self.model(*map(self._on_device, inputs))
+            hidden = self._packed_hidden(*inputs) if packs else self._padded_hidden(*inputs)
         hidden = hidden.view(views, -1, hidden.shape[-1])
         wanted = self._on_device(
             target[real] if packs else np.where(real, target, NO_TARGET).ravel()
@@ -65,18 +68,6 @@ class TorchPass:
         if hidden.requires_grad:
             hidden.backward(gradient)
         return loss / views
-
-    def inputs(
-        self, source: np.ndarray, target: np.ndarray, views: int, word_dropout: WordDropout
-    ) -> list[np.ndarray]:
-        """Gives what the encoder and the decoder read, one view after the other."""
-        pad = self.special.pad
-        shifted = np.where(target != pad, np.roll(target, 1, axis=1), pad)
-        shifted[:, 0] = self.special.start
-        return [
-            word_dropout.apply(np.tile(side, (views, 1)), self.special)
-            for side in (source, shifted)
-        ]
 
     def should_pack(self, target: np.ndarray) -> bool:
         return bool((target == self.special.pad).mean() > _PADDING_WORTH_PACKING)
@@ -100,8 +91,11 @@ class TorchPass:
         mixed = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype) if mixed else nullcontext()
 
-    def packed_hidden(self, sources: Packed, targets: Packed) -> Tensor:
-        model = self.model
+    def _padded_hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
+        return self.model(self._on_device(source), self._on_device(target))
+
+    def _packed_hidden(self, source: np.ndarray, target: np.ndarray) -> Tensor:
+        model, sources, targets = self.model, self._pack(source), self._pack(target)
         within_source = self.attention(sources, sources, causal=False)
         to_target = [self.attention(targets, targets, causal=True)] * len(model.decoder)
         to_source = self.attention(targets, sources, causal=False)
@@ -189,3 +183,17 @@ class _KernelOutputLayer(OutputLayer):
     def backward(self, states: Tensor, of_logits: Tensor) -> Tensor:
         self.products.add_gradients(of_logits, states, self.weight, self.bias)
         return self.products.multiply(of_logits, self.backward_panels, states.shape[1])
+
+
+def fastest_pass(model: Transformer, precision: str) -> TorchPass:
+    """Takes `model` over: its leaves may be exchanged."""
+    config, device = model.config, model.embedding.weight.device
+    if device.type == "cpu":
+        model.swap(nn.Dropout, PooledDropout)
+        # The kernels multiply bf16 numbers in pairs.
+        widths = config.d_model, config.d_ff, config.heads * config.d_k, config.heads * config.d_v
+        for kernels in training_kernels():
+            pairs_up = kernels.has_bf16 and not any(width % 2 for width in widths)
+            if precision in ("fp32", "int16") or (precision == "bf16" and pairs_up):
+                return KernelPass(model, precision, kernels)
+    return TorchPass(model, precision)

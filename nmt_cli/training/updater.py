@@ -16,12 +16,13 @@ from nmt_cli.data.encoded_pairs import EncodedPairs
 from nmt_cli.devices import is_out_of_memory
 from nmt_cli.errors import NmtError
 from nmt_cli.model import Transformer
+from nmt_cli.training.compiled import compiled_pass
 from nmt_cli.training.distributed.gradients import Gradients
 from nmt_cli.training.distributed.ranks import Ranks
 from nmt_cli.training.dropout import WordDropout
 from nmt_cli.training.loss import Objective
 from nmt_cli.training.optimizer import Optimizer
-from nmt_cli.training.pass_choice import fastest_pass
+from nmt_cli.training.passes import fastest_pass
 from nmt_cli.training.rows import ALL_ROWS, PieceRows
 
 _SCALE_GROWTH_INTERVAL = 1000  # updates
@@ -46,7 +47,8 @@ class Updater:
         prompt_pieces: Sequence[int] = (),
     ) -> None:
         self.model = model.to(ranks.device)
-        self.run_pass = fastest_pass(self.model, precision, compiled)
+        make_pass = compiled_pass if compiled else fastest_pass
+        self.run_pass = make_pass(self.model, precision)
         self.state, self.config = state, state.recipe.train
         self.rows = rows
         prompt_rows = rows.of_pieces(np.array(prompt_pieces, int)).tolist()

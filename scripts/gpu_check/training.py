@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ import torch
 
 import nmt_cli
 from nmt_cli.data.grammar import generate_pairs
-from nmt_cli.devices import fastest_float
 from scripts.gpu_check.command import nmt
 from scripts.gpu_check.machine import require_bf16, require_cuda
 from scripts.gpu_check.memory import Shortage
@@ -86,10 +84,9 @@ class Task:
 
     def resume(self, folder: Path) -> str:
         settings = _SETTINGS | {"model.dropout": 0.1}
-        train = partial(self._train, settings=settings, precision=self._usual_precision())
-        unbroken = train(folder / "unbroken")
-        train(folder / "resumed", steps=7)
-        return _compare(train(folder / "resumed"), unbroken, "fp32")
+        unbroken = self._train(folder / "unbroken", settings=settings)
+        self._train(folder / "resumed", settings=settings, steps=7)
+        return _compare(self._train(folder / "resumed", settings=settings), unbroken, "fp32")
 
     def run_out_of_memory(self, folder: Path) -> str:
         width = 32_768 if self.device == "cuda" else 4096
@@ -103,21 +100,17 @@ class Task:
         return f"retries: {shortage.retries}; {_compare(short, ample, 'fp32')}"
 
     def compare_group_of_one(self, folder: Path) -> str:
-        train = partial(self._train, precision=self._usual_precision())
-        alone = train(folder / "alone")
+        alone = self._train(folder / "alone")
         _become_the_only_rank()
-        in_group = train(folder / "group", processes=None)
+        in_group = self._train(folder / "group", processes=None)
         return f"over {self._backend()}; {_compare(in_group, alone, 'fp32')}"
 
     def compare_processes(self, folder: Path) -> str:
         count = torch.cuda.device_count() if self.device == "cuda" else 2
         if count < 2:
             raise SkippedError("needs two GPUs")
-        precision = self._usual_precision()
-        train = partial(self._train, precision=precision)
-        together = train(folder / "together", processes=count)
-        # Each process rounds other sums than the single one does.
-        found = _compare(together, train(folder / "alone"), precision)
+        together = self._train(folder / "together", processes=count)
+        found = _compare(together, self._train(folder / "alone"), "fp32")
         return f"{count} processes over {self._backend()}; {found}"
 
     def compare_compiled(self, folder: Path) -> str:
@@ -127,10 +120,6 @@ class Task:
         hardware = ["--device=cuda", "--processes=1", "--compile"]
         nmt("train", self.data, "-o", folder / "run", "--recipe=base", *settings, *hardware)
         return _compare(_read_log(folder / "run"), _read_log(self.reference), "bf16")
-
-    def _usual_precision(self) -> str:
-        """On a GPU, it decides which pass trains, and so which code a row tries."""
-        return fastest_float(torch.device("cuda")) if self.device == "cuda" else "fp32"
 
     def _backend(self) -> str:
         has_nccl = self.device == "cuda" and torch.distributed.is_nccl_available()

@@ -57,8 +57,7 @@ def batch(sentences, longest):
     return EncodedPairs.of(pairs, VOCAB_SIZE).padded(np.arange(sentences))
 
 
-@pytest.mark.parametrize("rdrop", [0, 2])
-def test_one_graph_serves_all_layers_and_all_batches(graphs, rdrop):
+def test_one_graph_serves_all_layers_and_all_batches(graphs):
     plain, compiled = (
         kind(with_zero_gradients(small_model(VOCAB_SIZE, dropout=0.0).train()), "fp32")
         for kind in (TorchPass, CompiledPass)
@@ -68,7 +67,7 @@ def test_one_graph_serves_all_layers_and_all_batches(graphs, rdrop):
     batches += [batch(6, 9), batch(3, 30), batch(1, 20), batch(40, 4)]
     counts = []
     for number, sides in enumerate(batches):
-        objective = Objective(0.1, rdrop, 1 / (1 + number))  # the scale changes with every update
+        objective = Objective(0.1, 0, 1 / (1 + number))  # the scale changes with every update
         assert_close(compiled(*sides, objective), plain(*sides, objective), rtol=1e-5, atol=0)
         counts.append(len(graphs))
     assert_same_gradients(compiled.model, plain.model, 1e-4)
@@ -88,7 +87,6 @@ def test_one_graph_serves_all_layers_and_all_batches(graphs, rdrop):
 )
 def test_what_flash_attention_refuses(monkeypatch, capability, precision, widths, need):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
-    monkeypatch.setattr(torch.backends.cuda, "is_flash_attention_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Some GPU")
     arguments = ModelConfig(d_k=widths[0], d_v=widths[1]), torch.device("cuda"), precision
     if need is None:

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from nmt_cli.config import MAX_POSITIONS
-from nmt_cli.cuda_graphs import capture
 from nmt_cli.decoding.backends.plain import (
     TorchBackend,
     best_candidates,
@@ -25,6 +24,7 @@ from nmt_cli.model.attention import Attend, KeysValues, padded
 Step = Callable[[], tuple[Tensor, ...]]
 
 _SHAPES_KEPT = 2  # batches come sorted by length, and each shape owns a cache
+_WARM_UP_STEPS = 3  # before a capture, so that the libraries have chosen and allocated
 
 
 class FixedShapeBackend(TorchBackend):
@@ -81,7 +81,7 @@ class FixedShapeStepper:
         self.inputs = zeros((2, sentences, beam_size), dtype=torch.int64)  # pieces and parents
         self.host_inputs = np.zeros((2, sentences, beam_size), np.int64)
         self.open_rows = np.arange(sentences)
-        self.run: Step = capture(self.advance) if backend.device.type == "cuda" else self.advance
+        self.run: Step = _capture(self.advance) if backend.device.type == "cuda" else self.advance
 
     def reset(self, source: Tensor, count: int) -> None:
         """Starts on a batch of `count` sentences, and undoes what the warm-up left."""
@@ -136,3 +136,21 @@ def _attend(
 ) -> Tensor:
     keys, values = cache.keys.index_copy_(1, slots, k), cache.values.index_copy_(1, slots, v)
     return attend(q, keys, values, by_distance)
+
+
+def _capture(step: Step) -> Step:
+    warm_up = torch.cuda.Stream()
+    warm_up.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(warm_up):
+        for _ in range(_WARM_UP_STEPS):
+            step()
+    torch.cuda.current_stream().wait_stream(warm_up)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        outputs = step()
+
+    def replay() -> tuple[Tensor, ...]:
+        graph.replay()
+        return outputs
+
+    return replay

@@ -41,12 +41,15 @@ JSON_COMMANDS = [
     "info run --json",
     "info run/checkpoints/step-0001200 --json",
     f"run -l en-de --train data/valid -o whole {SMALL} --json",
+    f"train data -o trained {SMALL} --json",
 ]
 TRANSLATION_OPTIONS = [
     {"beam_size": 2, "alpha": 1.0, "length_penalty": "power", "min_length": 2, "max_length": 9},
     {"batch_size": 1, "glossary": {"dog": "Wauwau"}, "n_best": 2, "align": True},
     {"raw": True, "lines_before": 3, "beam_size": None},
     {"sample": True, "temperature": 0.5, "top_k": 3, "top_p": 0.9, "seed": 2},
+    {"fast": True, "protect": ["dog"], "memory": []},
+    {"mbr": 2},
 ]
 QUERY = {"q": SENTENCE, "source": "en", "target": "de"}
 REQUESTS = [
@@ -58,6 +61,9 @@ REQUESTS = [
     ("POST", "/translate", QUERY | {"source": "auto", "alternatives": 2}),
     ("POST", "/translate", QUERY | {"q": [SENTENCE], "source": "auto", "alternatives": 2}),
     ("POST", "/translate", QUERY | {"target": "xx"}),
+    ("POST", "/detect", {"q": SENTENCE}),
+    ("GET", "/frontend/settings", None),
+    ("POST", "/translate_file", None),
 ]
 
 

@@ -45,7 +45,7 @@ demo: install
 	$(BIN)/nmt demo -o runs/demo
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-published: install
 	$(BIN)/python -m pytest -m downloads -rs tests/convert

@@ -90,7 +90,10 @@ def test_the_int8_copy_gives_the_scores_of_fp32(tmp_path, monkeypatch, family):
         with torch.inference_mode():
             stepper = backend.start([[7, 8, 9, EOS], [10, EOS]], 1, 3, ())
             found.append([stepper.log_probs(np.full((2, 1), piece)) for piece in (BOS, 11, 12)])
-    torch.testing.assert_close(*found, atol=0.15, rtol=0)
+    # Scores spread by about 1. The AVX2 kernels round the copy's weights again, more coarsely.
+    errors = np.abs(np.subtract(*map(np.stack, found)))
+    assert errors.mean() < 0.05
+    assert errors.max() < 0.3
 
 
 @pytest.mark.parametrize("family", ["nllb", "flan-t5"])

@@ -101,7 +101,8 @@ def _check_value(name: str, value: Any) -> None:
     if name not in TYPES_AND_ABOUTS:
         raise OptionError(f"There is no option {name}, only {', '.join(TYPES_AND_ABOUTS)}.")
     kind, about = TYPES_AND_ABOUTS[name]
-    if kind is bool and isinstance(value, str):  # Python would take "no" for true.
+    # Python takes these words for true.
+    if kind is bool and isinstance(value, str) and value.lower() in ("no", "false", "off", "0"):
         raise OptionError(f"{name} must be True or False, not {value!r}.")
     if about.range:
         least, most = about.range

@@ -93,7 +93,7 @@ def test_the_int8_copy_gives_the_scores_of_fp32(tmp_path, monkeypatch, family):
     # Scores spread by about 1. The AVX2 kernels round the copy's weights again, more coarsely.
     errors = np.abs(np.subtract(*map(np.stack, found)))
     assert errors.mean() < 0.05
-    assert errors.max() < 0.3
+    assert errors.max() < (0.3 if usable_kernels()[0].instruction_set == "avx2" else 0.15)
 
 
 @pytest.mark.parametrize("family", ["nllb", "flan-t5"])
